@@ -1,0 +1,1 @@
+"""Sources in, a Parquet dataset out; the rewriting study; synthetic data."""

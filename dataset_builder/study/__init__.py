@@ -1,0 +1,1 @@
+"""Run the rewriting study and analyse it."""

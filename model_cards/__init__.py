@@ -1,0 +1,1 @@
+"""Cards for the dataset, the model and the Space."""

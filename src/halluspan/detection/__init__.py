@@ -1,0 +1,1 @@
+"""From question, answer and evidence to spans."""

@@ -1,0 +1,92 @@
+"""The detector that users call."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import PreTrainedModel
+
+from halluspan.detection.adapters import resolve, shipped_names
+from halluspan.detection.backbones import make_encoder, open_model
+from halluspan.detection.decoding import decode
+from halluspan.detection.limits import check_limits
+from halluspan.detection.result import Detection
+from halluspan.detection.runtime import best_device, has_fast_bf16, window_logits
+from halluspan.detection.settings import CONFIG_KEY, Settings
+from halluspan.errors import HalluspanError, located
+from halluspan.files.tables import Row
+from halluspan.records import Record, read_record
+
+# Rows are sorted into batches this many at a time, which keeps memory flat.
+ROWS_PER_CHUNK = 512
+
+
+class Detector:
+    """Marks the parts of an answer that its evidence does not support, or that need checking."""
+
+    def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
+        saved = getattr(model.config, CONFIG_KEY, None)
+        self.model, self.tokenizer = model.eval(), tokenizer
+        self.settings = Settings.from_config(saved)
+        if saved is None:
+            positions = getattr(model.config, "max_position_embeddings", 514) - 2
+            self.settings = replace(self.settings, max_length=min(self.settings.max_length, positions))
+        self.encoder = make_encoder(tokenizer, self.settings)
+
+    @classmethod
+    def from_pretrained(
+        cls,
+        model: str | Path = "base",
+        *,
+        revision: str | None = None,
+        device: str | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> "Detector":
+        """Open a shipped detector by name, a folder, or a Hub id.
+
+        By default it runs on the GPU if there is one, and in bf16 where the hardware has it.
+        """
+        name = resolve(model)
+        if not Path(name).is_dir() and (name.count("/") != 1 or name.startswith((".", "/"))):
+            choices = ", ".join(shipped_names())
+            raise HalluspanError(f"no model {model}; name one of {choices}, a folder, or a Hub id like user/name")
+        device = device or best_device()
+        dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
+        network, tokenizer = open_model(name, revision, dtype=dtype)
+        if network.config.num_labels != 2:
+            raise HalluspanError(f"{model} has {network.config.num_labels} labels; a span detector has 2")
+        torch.nn.Module.to(network, device)
+        return cls(network, tokenizer)
+
+    def detect(self, question: str = "", answer: str | None = None, evidence: str | Sequence[str] | None = None) -> Detection:
+        """Check one answer. `evidence` is None, a text, or a list of texts."""
+        record = read_record(Row("detect", {"question": question, "answer": answer, "evidence": evidence}))
+        check_limits(record)
+        return next(self.stream([record]))
+
+    def detect_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Detection]:
+        """Check rows of `question`, `answer` and `evidence` (or Mu-SHROOM's names), batched and in order."""
+
+        def records() -> Iterator[Record]:
+            for number, values in enumerate(rows, 1):
+                record = read_record(Row(f"row {number}", dict(values)))
+                with located(f"row {number}"):
+                    check_limits(record)
+                yield record
+
+        return list(self.stream(records()))
+
+    def stream(self, records: Iterable[Record]) -> Iterator[Detection]:
+        """Like `detect_many`, lazily, for records that are already read and checked."""
+        pending = iter(records)
+        while chunk := [
+            (record.answer, self.encoder.encode(record.question, record.answer, record.evidence))
+            for record in islice(pending, ROWS_PER_CHUNK)
+        ]:
+            windows = [window for _, encoded in chunk for window in encoded.windows]
+            logits = iter(window_logits(self.model, self.encoder, windows))
+            for answer, encoded in chunk:
+                yield decode(answer, encoded, list(islice(logits, len(encoded.windows))), self.settings)

@@ -1,0 +1,132 @@
+"""Evidence of any length, cut into passages and ranked with BM25 for each sentence of an answer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import bm25s
+import numpy as np
+import regex
+
+from halluspan.spans import Floats
+from halluspan.words import fold, folded_words, sentence_ranges, word_ranges
+
+ABSENT, STEM, WORD, BIGRAM, TRIGRAM = range(5)
+# A sentence is compared with this many passages, so more evidence does not mean more chance matches.
+PASSAGES_PER_SENTENCE = 24
+MAX_PASSAGE_WORDS = 120
+# A word is "in place" if a passage that holds it fits the rest of its sentence this well, against the best.
+IN_PLACE = 0.7
+
+_CITATION = regex.compile(r"\[\d{1,3}\]")
+_ARABIC_PREFIX = regex.compile(r"^(?:[وفبک]?ال|لل|[وبل])(?=...)")
+
+
+@lru_cache(maxsize=1 << 16)
+def _root(word: str) -> str:
+    return _ARABIC_PREFIX.sub("", word)
+
+
+def stem(word: str) -> str:
+    """The start of a folded word, which survives most inflection. Numbers stay whole."""
+    return word if word[0].isdecimal() else _root(word)[:5]
+
+
+def _ngrams(stems: Sequence[str], size: int) -> list[tuple[str, ...]]:
+    return list(zip(*(stems[i:] for i in range(size)), strict=False))
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    words: list[str]
+
+    @cached_property
+    def stems(self) -> list[str]:
+        return [stem(word) for word in self.words]
+
+    @cached_property
+    def prefixes(self) -> set[str]:
+        return {_root(w)[:size] for w in self.words if not w[0].isdecimal() for size in (4, 5, 6)}
+
+    @cached_property
+    def phrases(self) -> set[tuple[str, ...]]:
+        return {*_ngrams(self.stems, 2), *_ngrams(self.stems, 3)}
+
+
+def split_passages(texts: Iterable[str]) -> list[Passage]:
+    """Distinct sentences, sorted, so that neither the order nor the splitting of evidence matters."""
+    found = {}
+    for raw in texts:
+        # "[3]" would otherwise vouch for the number 3.
+        text = _CITATION.sub("", raw)
+        for start, end in sentence_ranges(text):
+            sentence = text[start:end]
+            ranges = word_ranges(sentence)
+            cuts = [0, *(s for s, _ in ranges[MAX_PASSAGE_WORDS::MAX_PASSAGE_WORDS]), len(sentence)]
+            for part, first in enumerate(range(0, len(ranges), MAX_PASSAGE_WORDS)):
+                words = [fold(sentence[s:e]) for s, e in ranges[first : first + MAX_PASSAGE_WORDS]]
+                found[sentence[cuts[part] : cuts[part + 1]].strip()] = words
+    return [Passage(text, found[text]) for text in sorted(found)]
+
+
+@dataclass(frozen=True)
+class Match:
+    """How the evidence has each word of a sentence, and the passages that bear on it, best first."""
+
+    levels: list[int]
+    in_place: list[bool]
+    passages: list[Passage]
+
+
+class Evidence:
+    def __init__(self, texts: Iterable[str]) -> None:
+        self.passages = split_passages(texts)
+        self._index = bm25s.BM25()
+        if self.passages:
+            self._index.index([passage.stems for passage in self.passages], show_progress=False)
+
+    def _scores(self, term: str) -> Floats:
+        known = term in self._index.vocab_dict
+        return np.asarray(self._index.get_scores([term])) if known else np.zeros(len(self.passages))
+
+    def match(self, words: Sequence[str], question: str = "") -> Match:
+        """Compare a sentence's folded words with the passages that best fit it and its question."""
+        stems = [stem(word) for word in words]
+        asked = [stem(word) for word in folded_words(question)][:MAX_PASSAGE_WORDS]
+        terms = {term: row for row, term in enumerate(dict.fromkeys([*stems, *asked]))}
+        scores = np.array([self._scores(term) for term in terms]).reshape(len(terms), len(self.passages))
+        total = scores.sum(axis=0)
+        best = np.argsort(-total, kind="stable")[:PASSAGES_PER_SENTENCE]
+        passages = [self.passages[i] for i in best]
+
+        # A word's own weight is left out, or a wrong value would fetch the passage that excuses it.
+        scores = scores[:, best]
+        rest = total[best] - scores
+        placed = ((scores > 0) & (rest >= IN_PLACE * rest.max(axis=1, keepdims=True))).any(axis=1)
+        return Match(
+            _levels(words, stems, passages),
+            [bool(placed[terms[term]]) for term in stems],
+            [passage for passage, i in zip(passages, best, strict=True) if total[i] > 0],
+        )
+
+
+def _levels(words: Sequence[str], stems: Sequence[str], passages: Sequence[Passage]) -> list[int]:
+    known = {word for passage in passages for word in passage.words}
+    prefixes = set[str]().union(*(passage.prefixes for passage in passages))
+    phrases = set[tuple[str, ...]]().union(*(passage.phrases for passage in passages))
+
+    def level(word: str) -> int:
+        if word in known:
+            return WORD
+        root = _root(word)
+        return STEM if root[: min(max(len(root) - 2, 4), 6)] in prefixes else ABSENT
+
+    levels = [level(word) for word in words]
+    for size, reward in ((2, BIGRAM), (3, TRIGRAM)):
+        for first, phrase in enumerate(_ngrams(stems, size)):
+            if phrase in phrases:
+                for i in range(first, first + size):
+                    # Only the very word is promoted: "Austria" must not pass for "Australia".
+                    levels[i] = reward if levels[i] >= WORD else levels[i]
+    return levels

@@ -1,0 +1,1 @@
+"""A rewrite is an original plus edits."""
