@@ -1,0 +1,1 @@
+"""Other people's data: where it lives, and how it is fetched and verified."""
