@@ -7,15 +7,17 @@ if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
     from halluspan.detection.result import Detection, Span
     from halluspan.errors import HalluspanError
+    from halluspan.rewriting.rewrite import Rewrite
 
 __version__ = "0.1.0"
-__all__ = ["Detection", "Detector", "HalluspanError", "Span"]
+__all__ = ["Detection", "Detector", "HalluspanError", "Rewrite", "Span"]
 
 # Loaded on first use, so that `import halluspan` costs nothing.
 _HOMES = {
     "Detection": "detection.result",
     "Detector": "detection.detector",
     "HalluspanError": "errors",
+    "Rewrite": "rewriting.rewrite",
     "Span": "detection.result",
 }
 
