@@ -1,0 +1,5 @@
+"""Right/wrong pairs from evidence alone: a sentence as it stands, and with one fact changed by rule."""
+
+from .pairs import KINDS, Pair, make_pairs
+
+__all__ = ["KINDS", "Pair", "make_pairs"]
