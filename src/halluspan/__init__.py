@@ -7,10 +7,11 @@ if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
     from halluspan.detection.result import Detection, Span
     from halluspan.errors import HalluspanError
+    from halluspan.rewriting.docx import read_docx
     from halluspan.rewriting.rewrite import Rewrite
 
 __version__ = "0.1.0"
-__all__ = ["Detection", "Detector", "HalluspanError", "Rewrite", "Span"]
+__all__ = ["Detection", "Detector", "HalluspanError", "Rewrite", "Span", "read_docx"]
 
 # Loaded on first use, so that `import halluspan` costs nothing.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "HalluspanError": "errors",
     "Rewrite": "rewriting.rewrite",
     "Span": "detection.result",
+    "read_docx": "rewriting.docx",
 }
 
 
