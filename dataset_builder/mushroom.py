@@ -6,14 +6,18 @@ from typing import Any
 
 import pyarrow as pa
 
+from halluspan.errors import HalluspanError
 from halluspan.files.tables import Row, read_rows
 from halluspan.records import COLUMNS, fold_of, read_labelled, read_list, read_record
 from halluspan.sample import NOTICE, read_sample
 from halluspan.spans import hard_from_soft, to_soft_labels, vote
 
-from .parquet import RANGES, SOFT_LABELS, Config, Shard
+from .parquet import ANNOTATIONS, RANGES, SOFT_LABELS, Config, Shard
 
-Splits = dict[str, list[dict[str, Any]]]
+MUSHROOM = "mu-shroom"
+# One answer, under the columns of `SCHEMA`.
+Item = dict[str, Any]
+Splits = dict[str, list[Item]]
 
 # Upstream's folder for each split. Validation comes first, since unlabelled rows borrow from it.
 FOLDERS = {"validation": "val", "test": "test_labeled", "train_unlabeled": "train"}
@@ -27,7 +31,7 @@ SCHEMA = pa.schema(
         "model_id": pa.string(),
         "soft_labels": SOFT_LABELS,
         "hard_labels": RANGES,
-        "annotations": pa.list_(pa.struct({"annotator_id": pa.string(), "labels": RANGES})),
+        "annotations": ANNOTATIONS,
         "model_output_tokens": pa.list_(pa.string()),
         "model_output_logits": pa.list_(pa.float64()),
         "logits_aligned": pa.bool_(),
@@ -43,12 +47,20 @@ def read_mushroom(files: Sequence[Path], contexts: Sequence[Path]) -> Splits:
     evidence = {path.name.removesuffix(".context.txt"): path.read_bytes().decode() for path in contexts}
     splits: Splits = {}
     for split, folder in FOLDERS.items():
-        rows = (row for path in files if path.parent.parent.name == folder for row in read_rows(path, COLUMNS))
+        rows = (
+            row for path in files if path.parent.parent.name == folder for row in read_rows(path, COLUMNS)
+        )
         if split == "train_unlabeled":
             splits[split] = list(_unlabelled(rows, splits["validation"]))
         else:
             splits[split] = [_labelled(row, evidence) for row in rows]
+    if not any(splits.values()):
+        raise HalluspanError("Mu-SHROOM's files hold no rows")
     return splits
+
+
+def labelled_items(splits: Splits) -> list[Item]:
+    return [*splits["validation"], *splits["test"]]
 
 
 def _common(row: Row) -> dict[str, Any]:
@@ -112,7 +124,9 @@ def sample_splits() -> Splits:
                 "model_id": NOTICE,
                 "soft_labels": soft,
                 "hard_labels": hard_from_soft(soft, len(item.answer)),
-                "annotations": [{"annotator_id": f"{NOTICE} {n}", "labels": ranges} for n, ranges in markings],
+                "annotations": [
+                    {"annotator_id": f"{NOTICE} {n}", "labels": ranges} for n, ranges in markings
+                ],
                 "evidence": item.evidence,
                 "evidence_source": NOTICE,
                 "fold": fold_of(item.question),

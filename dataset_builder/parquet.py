@@ -12,6 +12,7 @@ from halluspan.sources.manifest import checksum
 
 RANGES = pa.list_(pa.list_(pa.int64()))
 SOFT_LABELS = pa.list_(pa.struct({"start": pa.int64(), "end": pa.int64(), "prob": pa.float64()}))
+ANNOTATIONS = pa.list_(pa.struct({"annotator_id": pa.string(), "labels": RANGES}))
 ROWS_PER_GROUP = 1000
 
 
@@ -38,6 +39,9 @@ class Config:
         for shard in self.shards:
             sizes[shard.split] = sizes.get(shard.split, 0) + len(shard.table)
         return sizes
+
+    def languages(self) -> list[str]:
+        return sorted({lang for shard in self.shards for lang in shard.table["lang"].to_pylist() if lang})
 
 
 def write_configs(configs: Sequence[Config], folder: Path) -> list[dict[str, Any]]:

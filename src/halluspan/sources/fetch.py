@@ -1,5 +1,6 @@
 """A source's files, verified, from a local mirror or from the download cache."""
 
+import shutil
 import tarfile
 import tempfile
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 import httpx
+from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from tqdm.auto import tqdm
 
@@ -26,9 +28,14 @@ class UnavailableError(HalluspanError):
 @dataclass(frozen=True)
 class Fetched:
     source: Source
+    root: Path
     paths: list[Path]
     # What was really read, by the manifest's path or pattern.
     checksums: dict[str, str]
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in self.source.files if name not in (*self.checksums, *self.source.optional)]
 
     @property
     def modified(self) -> list[str]:
@@ -38,12 +45,13 @@ class Fetched:
 def fetch(source: Source, mirror: Path | None = None, *, verify: bool = True) -> Fetched:
     """Read `mirror/NAME` if a mirror is given, and never the network. Otherwise download what is not cached."""
     if mirror is None:
-        return _cached(source)
+        root = cached_assets_path("halluspan", source.name, source.commit)
+        with FileLock(f"{root}.lock"):
+            return _cached(source, root)
     root = mirror / source.name
     fetched = _read(source, root)
-    if missing := [name for name in source.files if name not in (*fetched.checksums, *source.optional)]:
-        if verify or not fetched.paths:
-            raise UnavailableError(f"{source.title}: {root / missing[0]} is missing. {_by_hand(source)}")
+    if fetched.missing and (verify or not fetched.paths):
+        raise UnavailableError(f"{source.title}: {root / fetched.missing[0]} is missing. {_by_hand(source)}")
     if verify and fetched.modified:
         raise HalluspanError(
             f"{source.title}: {root / fetched.modified[0]} does not match its checksum. "
@@ -55,33 +63,58 @@ def fetch(source: Source, mirror: Path | None = None, *, verify: bool = True) ->
 def _read(source: Source, root: Path) -> Fetched:
     found = {name: sorted(p for p in root.glob(name) if p.is_file()) for name in source.files}
     checksums = {name: checksum(root, paths) for name, paths in found.items() if paths}
-    return Fetched(source, [path for paths in found.values() for path in paths], checksums)
+    return Fetched(source, root, [path for paths in found.values() for path in paths], checksums)
 
 
-def _cached(source: Source) -> Fetched:
-    root = cached_assets_path("halluspan", source.name, source.commit)
+def _cached(source: Source, root: Path) -> Fetched:
     # Marks an archive as wholly unpacked, which no checksum shows for files that we have never held.
     unpacked = root / ".unpacked"
+    is_archive = source.url.endswith(".tar.gz")
     held = _read(source, root)
-    wanted = [name for name in source.files if name not in held.checksums or name in held.modified]
+    whole = unpacked.exists() and not held.missing if is_archive else len(held.checksums) == len(source.files)
+    if whole and not held.modified:
+        return held
     try:
-        if not source.url.endswith(".tar.gz"):
-            for name in wanted:
-                _download(source.url + quote(name), root / name)
-        elif set(wanted) - set(source.optional) or not unpacked.exists():
+        if is_archive:
+            # An earlier, faulty archive may have left files that this one does not replace.
+            shutil.rmtree(root)
+            root.mkdir()
             _unpack(source, root)
             unpacked.touch()
-    except (httpx.HTTPError, tarfile.TarError, EOFError, UnavailableError) as error:
-        raise UnavailableError(f"{source.title}: download failed ({first_line(error)}). {_by_hand(source)}") from None
-    fetched = _read(source, root) if wanted else held
-    if fetched.modified or not fetched.paths:
-        name = (fetched.modified or list(source.files))[0]
-        raise HalluspanError(f"{source.title}: the downloaded {name} does not match its checksum. {_by_hand(source)}")
+        else:
+            _download_files(held)
+    except (httpx.HTTPError, httpx.InvalidURL, tarfile.TarError, EOFError, UnavailableError) as error:
+        reason = first_line(error)
+        raise UnavailableError(f"{source.title}: download failed ({reason}). {_by_hand(source)}") from None
+    fetched = _read(source, root)
+    if fetched.missing:
+        raise UnavailableError(
+            f"{source.title}: the download has no {fetched.missing[0]}. {_by_hand(source)}"
+        )
+    if fetched.modified:
+        raise HalluspanError(
+            f"{source.title}: the downloaded {fetched.modified[0]} does not match its checksum. {_by_hand(source)}"
+        )
     return fetched
 
 
+def _download_files(held: Fetched) -> None:
+    source = held.source
+    for name in source.files:
+        if name not in held.checksums or name in held.modified:
+            try:
+                _download(source.url + quote(name), held.root / name)
+            except httpx.HTTPStatusError as error:
+                # Any other failure may pass, and must not quietly make a smaller dataset.
+                if name not in source.optional or error.response.status_code != httpx.codes.NOT_FOUND:
+                    raise
+
+
 def _by_hand(source: Source) -> str:
-    return f"To supply it by hand, check out {source.home} at {source.commit} as DIR/{source.name} and pass --sources DIR."
+    return (
+        f"To supply it by hand, check out {source.home} at {source.commit} as DIR/{source.name} "
+        "and pass --sources DIR."
+    )
 
 
 def _download(url: str, path: Path) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from halluspan.errors import HalluspanError, first_line
+
 MANIFEST = Path(__file__).with_name("manifest.toml")
 
 
@@ -31,8 +33,11 @@ class Source:
 
 
 def read_manifest(path: Path = MANIFEST) -> dict[str, Source]:
-    entries = tomllib.loads(path.read_text(encoding="utf-8"))
-    return {name: Source(name=name, **entry) for name, entry in entries.items()}
+    try:
+        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return {name: Source(name=name, **entry) for name, entry in entries.items()}
+    except (ValueError, TypeError) as error:
+        raise HalluspanError(f"{path}: not a list of sources ({first_line(error)})") from None
 
 
 def checksum(root: Path, paths: Iterable[Path]) -> str:
@@ -40,4 +45,6 @@ def checksum(root: Path, paths: Iterable[Path]) -> str:
     digests = {p.relative_to(root).as_posix(): hashlib.sha256(p.read_bytes()).hexdigest() for p in paths}
     if len(digests) == 1:
         return next(iter(digests.values()))
-    return hashlib.sha256("".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()).hexdigest()
+    return hashlib.sha256(
+        "".join(f"{digests[name]}  {name}\n" for name in sorted(digests)).encode()
+    ).hexdigest()
