@@ -1,6 +1,7 @@
 """Where the stages meet on disk: the files that describe a dataset folder and a model folder."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,12 @@ from halluspan.errors import HalluspanError
 
 BUILD_FILE, DATASET_FORMAT = "build.json", 1
 RESULTS_FILE, RESULTS_FORMAT = "results.json", 1
+RELEASE_FILE = "release.json"
+
+
+def names_repo(name: str | Path) -> bool:
+    """Whether this is a folder or could be a Hub id. A mistyped path is then not sent to the Hub."""
+    return Path(name).is_dir() or (isinstance(name, str) and bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name)))
 
 
 def read_build(dataset: Path) -> dict[str, Any]:

@@ -75,7 +75,9 @@ def _resampled_means(values: Floats, rng: np.random.Generator) -> Floats:
     count = len(values)
     # In blocks, so that memory does not grow with resamples times answers.
     block = max(1, min(RESAMPLES, 2_000_000 // count))
-    picks = (rng.integers(count, size=(min(block, RESAMPLES - done), count)) for done in range(0, RESAMPLES, block))
+    picks = (
+        rng.integers(count, size=(min(block, RESAMPLES - done), count)) for done in range(0, RESAMPLES, block)
+    )
     return np.concatenate([np.stack([column[p].mean(axis=1) for column in values.T], axis=1) for p in picks])
 
 

@@ -59,7 +59,9 @@ def read_labels(row: Row, length: int) -> tuple[list[Range], list[SoftLabel]]:
         hard = [_range(*(_ends(span) if isinstance(span, dict) else span)) for span in given_hard or []]
         soft = [_soft(span) for span in given_soft or []]
     except (KeyError, TypeError, ValueError, OverflowError):
-        raise row.error("hard_labels must be [start, end] pairs, and soft_labels {start, end, prob}") from None
+        raise row.error(
+            "hard_labels must be [start, end] pairs, and soft_labels {start, end, prob}"
+        ) from None
     for start, end in [*hard, *map(_ends, soft)]:
         if not 0 <= start < end <= length:
             raise row.error(f"span [{start}, {end}] is out of range for an answer of {length} characters")

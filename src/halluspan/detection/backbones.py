@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from tokenizers import Tokenizer
-from transformers import AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel
+from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel
 from transformers.utils import logging
 
 from halluspan.detection.encoding import Encoder
@@ -33,25 +34,42 @@ def quiet() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def open_model(name: str, revision: str | None = None, **options: Any) -> tuple[PreTrainedModel, Any]:
-    """A token classifier and its tokenizer, from a folder or the Hub."""
+@contextmanager
+def _opening(name: str) -> Iterator[None]:
     try:
         with quiet():
-            tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
-            model, report = AutoModelForTokenClassification.from_pretrained(
-                name, revision=revision, output_loading_info=True, **options
-            )
-    except (OSError, ValueError) as error:
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
         raise HalluspanError(f"cannot open the model {name}: {first_line(error)}") from None
+
+
+def saved_settings(name: str, revision: str | None) -> Settings:
+    with _opening(name):
+        return Settings.from_config(
+            getattr(AutoConfig.from_pretrained(name, revision=revision), CONFIG_KEY, None)
+        )
+
+
+def open_model(name: str, revision: str | None = None, **options: Any) -> tuple[PreTrainedModel, Any]:
+    """A token classifier and its tokenizer, from a folder or the Hub."""
+    with _opening(name):
+        model, report = AutoModelForTokenClassification.from_pretrained(
+            name, revision=revision, output_loading_info=True, trust_remote_code=False, **options
+        )
+        tokenizer = AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
     if report["missing_keys"] and "id2label" not in options:
         raise HalluspanError(f"{name} has no trained classifier; name it as the backbone of a recipe")
     return model, tokenizer
 
 
-def open_backbone(name: str, revision: str | None, settings: Settings, **options: Any) -> tuple[PreTrainedModel, Any]:
+def open_backbone(
+    name: str, revision: str | None, settings: Settings, **options: Any
+) -> tuple[PreTrainedModel, Any]:
     """A backbone in fp32, with the head, token types and separator that `settings` need."""
     labels = {"id2label": LABELS, "label2id": {label: i for i, label in LABELS.items()}}
-    model, tokenizer = open_model(name, revision, dtype=torch.float32, ignore_mismatched_sizes=True, **labels, **options)
+    model, tokenizer = open_model(
+        name, revision, dtype=torch.float32, ignore_mismatched_sizes=True, **labels, **options
+    )
     if settings.layout == "separator" and tokenizer.add_tokens([SEPARATOR], special_tokens=True):
         rows = max(len(tokenizer), model.get_input_embeddings().weight.shape[0])
         model.resize_token_embeddings(rows, mean_resizing=False)

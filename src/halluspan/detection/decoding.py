@@ -33,9 +33,8 @@ def decode(answer: str, encoded: Encoded, logits: Sequence[Floats], settings: Se
         found = [(label["start"], label["end"], label["prob"]) for label in soft]
     else:
         probs = _bridge(_per_word(answer, encoded.tokens.spread(per_token)), encoded.tokens.owner < 0)
-        # The first token of a window answers "is anything here wrong?".
         slope, offset = settings.calibration
-        doubt = float(sigmoid(np.array([scores[0] for scores in logits]) * slope + offset).max())
+        doubt = float(sigmoid(np.array(answer_logit(encoded, logits) * slope + offset)))
         risk = round(doubt, 4) if encoded.grounded else None
         flagged = best_expected_iou(probs) & (settings.marks == "none" or doubt >= settings.gate)
         soft = to_soft_labels(np.where(flagged | (probs >= settings.faint), probs, 0).round(4))
@@ -47,6 +46,11 @@ def decode(answer: str, encoded: Encoded, logits: Sequence[Floats], settings: Se
         return ranked[0].text if ranked else None
 
     return Detection(answer, [Span(s, e, prob, answer[s:e], passage(s)) for s, e, prob in found], soft, risk)
+
+
+def answer_logit(encoded: Encoded, logits: Sequence[Floats]) -> float:
+    """The log-odds that anything is wrong, which the first token of each window gives for that window."""
+    return max(float(scores[0]) for scores in logits)
 
 
 def best_expected_iou(probs: Floats) -> Mask:

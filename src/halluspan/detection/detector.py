@@ -9,16 +9,18 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
-from halluspan.detection.adapters import resolve, shipped_names
+from halluspan.detection.adapters import resolve
 from halluspan.detection.backbones import make_encoder, open_model
 from halluspan.detection.decoding import decode
-from halluspan.detection.limits import check_limits
+from halluspan.detection.encoding import Encoded
+from halluspan.detection.limits import read_checked
 from halluspan.detection.result import Detection
-from halluspan.detection.runtime import best_device, has_fast_bf16, window_logits
+from halluspan.detection.runtime import for_inference, window_logits
 from halluspan.detection.settings import CONFIG_KEY, Settings
-from halluspan.errors import HalluspanError, located
+from halluspan.errors import HalluspanError
 from halluspan.files.tables import Row
-from halluspan.records import Record, read_record
+from halluspan.records import Record
+from halluspan.spans import Floats
 
 # Rows are sorted into batches this many at a time, which keeps memory flat.
 ROWS_PER_CHUNK = 512
@@ -49,38 +51,28 @@ class Detector:
 
         By default it runs on the GPU if there is one, and in bf16 where the hardware has it.
         """
-        name = resolve(model)
-        if not Path(name).is_dir() and (name.count("/") != 1 or name.startswith((".", "/"))):
-            choices = ", ".join(shipped_names())
-            raise HalluspanError(f"no model {model}; name one of {choices}, a folder, or a Hub id like user/name")
-        device = device or best_device()
-        dtype = dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32)
-        network, tokenizer = open_model(name, revision, dtype=dtype)
+        network, tokenizer = open_model(resolve(model), revision)
         if network.config.num_labels != 2:
             raise HalluspanError(f"{model} has {network.config.num_labels} labels; a span detector has 2")
-        torch.nn.Module.to(network, device)
-        return cls(network, tokenizer)
+        return cls(for_inference(network, device, dtype), tokenizer)
 
-    def detect(self, question: str = "", answer: str | None = None, evidence: str | Sequence[str] | None = None) -> Detection:
+    def detect(
+        self, question: str = "", answer: str | None = None, evidence: str | Sequence[str] | None = None
+    ) -> Detection:
         """Check one answer. `evidence` is None, a text, or a list of texts."""
-        record = read_record(Row("detect", {"question": question, "answer": answer, "evidence": evidence}))
-        check_limits(record)
-        return next(self.stream([record]))
+        row = Row("detect", {"question": question, "answer": answer, "evidence": evidence})
+        return next(self.stream([read_checked(row)]))
 
     def detect_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Detection]:
         """Check rows of `question`, `answer` and `evidence` (or Mu-SHROOM's names), batched and in order."""
-
-        def records() -> Iterator[Record]:
-            for number, values in enumerate(rows, 1):
-                record = read_record(Row(f"row {number}", dict(values)))
-                with located(f"row {number}"):
-                    check_limits(record)
-                yield record
-
-        return list(self.stream(records()))
+        return list(self.stream(read_checked(Row(f"row {n}", dict(row))) for n, row in enumerate(rows, 1)))
 
     def stream(self, records: Iterable[Record]) -> Iterator[Detection]:
         """Like `detect_many`, lazily, for records that are already read and checked."""
+        return (decode(*scored, self.settings) for scored in self.logits(records))
+
+    def logits(self, records: Iterable[Record]) -> Iterator[tuple[str, Encoded, list[Floats]]]:
+        """Each answer, its encoding, and the model's log-odds for each of its windows."""
         pending = iter(records)
         while chunk := [
             (record.answer, self.encoder.encode(record.question, record.answer, record.evidence))
@@ -89,4 +81,4 @@ class Detector:
             windows = [window for _, encoded in chunk for window in encoded.windows]
             logits = iter(window_logits(self.model, self.encoder, windows))
             for answer, encoded in chunk:
-                yield decode(answer, encoded, list(islice(logits, len(encoded.windows))), self.settings)
+                yield answer, encoded, list(islice(logits, len(encoded.windows)))

@@ -75,7 +75,11 @@ class Encoder:
         # Every window repeats the question, so a very long one gives its end, where the asking usually is.
         tail = slice(-(self.settings.max_length // 4), None)
         head_ids = [before, self._ids(asked)[tail], between]
-        head_types = [[marks.other] * len(before), types(asked, marks.question)[tail], [marks.other] * len(between)]
+        head_types = [
+            [marks.other] * len(before),
+            types(asked, marks.question)[tail],
+            [marks.other] * len(between),
+        ]
         ids, answer_types = self._ids(tokens), types(tokens, marks.answer)
         offset = sum(map(len, head_ids))
         windows = []

@@ -27,10 +27,23 @@ def has_fast_bf16(device: str) -> bool:
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+def padded_length(length: int, limit: int) -> int:
+    return min(-(-length // LENGTH_STEP) * LENGTH_STEP, limit)
+
+
+def for_inference(
+    model: PreTrainedModel, device: str | None = None, dtype: torch.dtype | None = None
+) -> PreTrainedModel:
+    """Move a model to the GPU if there is one, and to bf16 where the hardware has it."""
+    device = device or best_device()
+    torch.nn.Module.to(model, device, dtype or (torch.bfloat16 if has_fast_bf16(device) else torch.float32))
+    return model
+
+
 @torch.inference_mode()
 def window_logits(model: PreTrainedModel, encoder: Encoder, windows: Sequence[Window]) -> list[Floats]:
     """For each window, each position's log-odds of "hallucination"."""
-    lengths = [min(-(-len(w.ids) // LENGTH_STEP) * LENGTH_STEP, encoder.settings.max_length) for w in windows]
+    lengths = [padded_length(len(window.ids), encoder.settings.max_length) for window in windows]
     budget = TOKENS_PER_BATCH.get(model.device.type, TOKENS_PER_BATCH["cpu"])
     found: dict[int, Floats] = {}
     for length, group in groupby(sorted(range(len(windows)), key=lengths.__getitem__), lengths.__getitem__):

@@ -58,9 +58,13 @@ def new_folder(path: Path, marker: str) -> Iterator[Path]:
                 (fresh / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy2(path / name, fresh / name, follow_symlinks=False)
         write_json(fresh / LEDGER, written)
-        if path.exists():
-            path.rename(scratch / "old")
-        fresh.rename(path)
+        try:
+            if path.exists():
+                path.rename(scratch / "old")
+            fresh.rename(path)
+        finally:
+            if not path.exists() and (scratch / "old").exists():
+                (scratch / "old").rename(path)
 
 
 def _files(folder: Path) -> list[str]:

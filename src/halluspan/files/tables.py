@@ -90,7 +90,9 @@ def _parse(text: str, path: Path, line: int) -> Any:
     try:
         return json.loads(text.rstrip())
     except json.JSONDecodeError as error:
-        raise HalluspanError(f"{path}, line {line + error.lineno - 1}: not valid JSON ({error.msg})") from None
+        raise HalluspanError(
+            f"{path}, line {line + error.lineno - 1}: not valid JSON ({error.msg})"
+        ) from None
     except (RecursionError, ValueError) as error:
         raise HalluspanError(f"{path}, line {line}: not valid JSON ({first_line(error)})") from None
 
@@ -156,7 +158,9 @@ def _table(name: str, cells: Iterable[Sequence[Any]], columns: Collection[str]) 
         if not any(str(cell).strip() for cell in row) or [column_key(cell) for cell in row] == keys:
             continue
         if any(str(cell).strip() for cell in row[len(header) :]):
-            raise HalluspanError(f"{name}, row {number}: more cells than the header; quote text that holds the separator")
+            raise HalluspanError(
+                f"{name}, row {number}: more cells than the header; quote text that holds the separator"
+            )
         yield Row(f"{name}, row {number}", {k: v for k, v in zip(header, row, strict=False) if k})
 
 

@@ -1,0 +1,106 @@
+"""`halluspan release`: every stage, into DIR/dataset, DIR/model and DIR/space."""
+
+import shlex
+import shutil
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from halluspan.cli import invoke
+from halluspan.files.atomic import check_replaceable, new_folder, write_json
+from halluspan.layout import RELEASE_FILE, RESULTS_FILE, read_results
+from halluspan.sample import NOTICE, read_sample
+
+
+def configure(parser: ArgumentParser) -> None:
+    origin = parser.add_mutually_exclusive_group()
+    origin.add_argument(
+        "--sample", action="store_true", help=f"use the bundled {NOTICE}, and tune briefly on it"
+    )
+    origin.add_argument("--sources", type=Path, metavar="DIR", help="a local mirror; default: download")
+    parser.add_argument("--rewrites", type=Path, metavar="FILE", help="a local rewriting corpus")
+    parser.add_argument("--out", type=Path, metavar="DIR", default=Path("release"), help="default: release")
+    model = parser.add_mutually_exclusive_group()
+    model.add_argument("--recipe", help="train this recipe")
+    model.add_argument("--model", help="stage and evaluate this detector; default: base")
+
+
+def run(args: Namespace) -> None:
+    check_replaceable(args.out, RELEASE_FILE)
+    recipe = args.recipe or ("sample" if args.sample and not args.model else None)
+    # Stages work beside the release, which stays whole until all have passed. The name is fixed,
+    # so that a killed training finds its checkpoints.
+    work = args.out.resolve().with_name(f".{args.out.resolve().name}.partial")
+    dataset, model = work / "dataset", work / "model"
+    mirror = ["--sources", args.sources] if args.sources else []
+    rewrites = ["--rewrites", args.rewrites] if args.rewrites else []
+
+    _announce("dataset")
+    invoke("build", *(["--sample"] if args.sample else mirror), *rewrites, "--out", dataset)
+    _announce("model")
+    if recipe:
+        invoke("train", recipe, "--dataset", dataset, *mirror, "--out", model)
+    else:
+        _stage(args.model or "base", dataset, model)
+    _announce("Space and cards")
+    invoke("space", work)
+    invoke("cards", work)
+    _announce("check")
+    _check(dataset, model)
+
+    with new_folder(args.out, RELEASE_FILE) as folder:
+        for name in ("dataset", "model", "space"):
+            (work / name).rename(folder / name)
+        write_json(folder / RELEASE_FILE, {"format": 1})
+    shutil.rmtree(work)
+    out = shlex.quote(str(args.out))
+    print(
+        f"\nThe release is in {out}. Next:\n"
+        f"  halluspan demo --release {out}\n"
+        f"  halluspan detect --model {out}/model -q QUESTION -a ANSWER -e EVIDENCE\n"
+        + (
+            "  halluspan release --out full    # with the real data"
+            if args.sample
+            else f"  halluspan publish {out} --namespace NAME --dry-run"
+        )
+    )
+
+
+def _announce(stage: str) -> None:
+    print(f"\n== {stage}", flush=True)
+
+
+def _stage(name: str, dataset: Path, out: Path) -> None:
+    """Copy an existing detector and score it here, keeping what its own results add."""
+    from halluspan.detection.adapters import resolve
+    from halluspan.detection.backbones import open_model, save_model
+
+    source = resolve(name)
+    with new_folder(out, RESULTS_FILE) as folder:
+        invoke("evaluate", "--model", name, "--dataset", dataset, "--out", folder / RESULTS_FILE)
+        save_model(*open_model(source), folder)
+        if (Path(source) / RESULTS_FILE).is_file():
+            earlier, results = read_results(Path(source)), read_results(folder)
+            if earlier["leaderboard"] and results["leaderboard"]:
+                for part in ("scores", "false_alarms", "baselines"):
+                    results[part] = earlier[part] | results[part]
+            write_json(
+                folder / RESULTS_FILE, {key: earlier[key] for key in earlier.keys() & {"training"}} | results
+            )
+
+
+def _check(dataset: Path, model: Path) -> None:
+    """Open the result as its users will, and show it at work."""
+    from datasets import get_dataset_config_names, load_dataset
+
+    from halluspan import Detector
+    from halluspan.terminal import print_detection
+
+    configs = [name for name in get_dataset_config_names(str(dataset)) if not name.startswith("mushroom_")]
+    rows = {name: sum(load_dataset(str(dataset), name).num_rows.values()) for name in configs}
+    print("load_dataset opens " + ", ".join(f"{name} ({count:,} rows)" for name, count in rows.items()))
+    detector = Detector.from_pretrained(model)
+    item = next(
+        item for item in read_sample() if item.lang == "en" and item.split == "test" and all(item.markings)
+    )
+    print(f"from_pretrained opens the model. An example from the {NOTICE}:\n\n{item.question}")
+    print_detection(detector.detect(item.question, item.answer, item.evidence))
