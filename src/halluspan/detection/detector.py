@@ -9,6 +9,8 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from halluspan.correction import Suggestion
+from halluspan.correction.suggest import suggest
 from halluspan.detection.adapters import resolve
 from halluspan.detection.backbones import make_encoder, open_model
 from halluspan.detection.decoding import decode
@@ -66,6 +68,22 @@ class Detector:
     def detect_many(self, rows: Iterable[Mapping[str, Any]]) -> list[Detection]:
         """Check rows of `question`, `answer` and `evidence` (or Mu-SHROOM's names), batched and in order."""
         return list(self.stream(read_checked(Row(f"row {n}", dict(row))) for n, row in enumerate(rows, 1)))
+
+    def rewrite(
+        self,
+        question: str = "",
+        answer: str | None = None,
+        evidence: str | Sequence[str] | None = None,
+        *,
+        llm: object = None,
+    ) -> Suggestion:
+        """Check one answer, and correct its spans with words from the evidence, or through `llm`."""
+        record = read_checked(Row("rewrite", {"question": question, "answer": answer, "evidence": evidence}))
+        return self.correct(record, next(self.stream([record])), llm=llm)
+
+    def correct(self, record: Record, found: Detection, *, llm: object = None) -> Suggestion:
+        """Like `rewrite`, for a detection that is already made."""
+        return suggest(self, record, found, llm)
 
     def stream(self, records: Iterable[Record]) -> Iterator[Detection]:
         """Like `detect_many`, lazily, for records that are already read and checked."""
