@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import httpx
 from filelock import FileLock
-from huggingface_hub import cached_assets_path
+from huggingface_hub import cached_assets_path, constants
 from tqdm.auto import tqdm
 
 from halluspan.errors import HalluspanError, first_line
@@ -45,7 +45,9 @@ class Fetched:
 def fetch(source: Source, mirror: Path | None = None, *, verify: bool = True) -> Fetched:
     """Read `mirror/NAME` if a mirror is given, and never the network. Otherwise download what is not cached."""
     if mirror is None:
-        root = cached_assets_path("halluspan", source.name, source.commit)
+        root = cached_assets_path(
+            "halluspan", source.name, source.commit, assets_dir=constants.HF_ASSETS_CACHE
+        )
         with FileLock(f"{root}.lock"):
             return _cached(source, root)
     root = mirror / source.name
