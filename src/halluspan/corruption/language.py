@@ -45,6 +45,15 @@ def language_of(tag: str) -> Language:
     return _load(regex.split("[-_]", tag.lower())[0])
 
 
+def strays_into_english(text: str, lang: str) -> bool:
+    """Whether a text that should be in `lang` reads as English. Only a language with a table can tell."""
+    language, english, words = language_of(lang), language_of("en"), folded_words(text)
+    if language is english or language.code not in TABLES:
+        return False
+    own, foreign = (len(known.function_words.intersection(words)) for known in (language, english))
+    return foreign > own
+
+
 @cache
 def _load(code: str) -> Language:
     table: dict[str, Any] = tomllib.loads(TABLES[code].read_text("utf-8")) if code in TABLES else {}

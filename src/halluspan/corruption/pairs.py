@@ -15,7 +15,8 @@ from .facts import Facts, index_facts
 KINDS = {"name": 4.0, "date": 4.0, "number": 5.0, "negation": 1.0, "clause": 0.6}
 _SWAPS = ("name", "date", "number")
 # In each pass over the statements, the chance that one with nothing to swap gets another edit instead.
-_FALLBACK = (0.25, 0.5, 1.0, 1.0)
+_FALLBACK = (0.15, 0.4, 1.0, 1.0)
+_PAIRS_PER_CLAUSE = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ def make_pairs(records: Sequence[Record], *, seed: int, per_record: int) -> Iter
 def _pairs(facts: Facts, rng: random.Random) -> Iterator[Pair]:
     """At most one pair from each statement in a pass, so that pairs vary."""
     editor = Editor(facts, rng)
-    seen = set()
+    seen: set[str] = set()
+    clauses = 0
     for fallback, statement in product(_FALLBACK, facts.statements):
         # Sorting by exponential draws is a weighted shuffle.
         first, *rest = sorted(KINDS, key=lambda kind: rng.expovariate(KINDS[kind]))
@@ -50,11 +52,15 @@ def _pairs(facts: Facts, rng: random.Random) -> Iterator[Pair]:
             kinds += (kind for kind in rest if kind not in _SWAPS)
         right = statement.text
         for kind in kinds:
+            # Clauses come from a few templates, which a model would learn by heart if they were common.
+            if kind == "clause" and clauses * _PAIRS_PER_CLAUSE > len(seen):
+                continue
             if edit := editor.edit(statement, kind):
                 before = right[: edit.start] + edit.lead
                 wrong = before + edit.text + right[edit.end :]
                 if wrong not in seen:
                     seen.add(wrong)
+                    clauses += kind == "clause"
                     yield Pair(
                         facts.record, right, wrong, [(len(before), len(before) + len(edit.text))], kind
                     )

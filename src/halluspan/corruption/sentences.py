@@ -7,7 +7,7 @@ import regex
 from halluspan.records import Record
 from halluspan.words import folded_words, sentence_ranges
 
-from .language import TABLES, Language, language_of
+from .language import Language, strays_into_english
 
 MIN_WORDS, MAX_CHARS = 5, 300
 
@@ -29,7 +29,7 @@ _MARKUP = [
 ]
 _WHOLE = regex.compile(r"[\p{Lu}\p{Lo}\d\"“„«《].*[^.][.。।]")
 # Labels, table rows, formulas, links and the like.
-_NOT_PROSE = regex.compile(r"[：|\\=<>{}\[\]*#⟦⟧?？؟]|:(?!\w)|\p{Han}:")
+_NOT_PROSE = regex.compile(r"[：|\\=<>{}\[\]*#⟦⟧?？؟]|:(?![\d\p{Ll}])|\p{Han}:")
 
 
 def candidate_sentences(record: Record, language: Language) -> list[str]:
@@ -55,22 +55,15 @@ def _sentences(text: str) -> Iterator[str]:
 def _stands_alone(sentence: str, language: Language) -> bool:
     if len(sentence) > MAX_CHARS or not _WHOLE.fullmatch(sentence) or _NOT_PROSE.search(sentence):
         return False
-    words = folded_words(sentence)
     return (
-        len(words) >= MIN_WORDS
+        len(folded_words(sentence)) >= MIN_WORDS
         and all(sentence.count(left) == sentence.count(right) for left, right in ("()", "（）", "«»", "《》"))
         and sentence.count('"') % 2 == 0
         and not language.openers.match(sentence)
         and not language.asides.search(sentence)
-        and _is_in(language, words)
+        # Evidence is often English whatever the question's language, and a table would garble it.
+        and not strays_into_english(sentence, language.code)
     )
-
-
-def _is_in(language: Language, words: list[str]) -> bool:
-    """Evidence is often English whatever the question's language, and a table would garble it."""
-    english = language_of("en").function_words
-    own, foreign = (len(known.intersection(words)) for known in (language.function_words, english))
-    return language.code == "en" or language.code not in TABLES or foreign == 0 or own > foreign
 
 
 def _stems(text: str, language: Language) -> set[str]:
