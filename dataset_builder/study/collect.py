@@ -141,8 +141,9 @@ def _check_nothing_lost(path: Path, entries: Sequence[Entry]) -> None:
 
 def _summary(path: Path, entries: Sequence[Entry], plan: Plan) -> str:
     present = {entry.uid for entry in entries}
+    unedited = sum(not _edited(entry) for entry in entries)
     summary = (
-        f"Wrote {path}. Rewrites: {len(entries):,}, of which unedited: {sum(not _edited(e) for e in entries):,}; "
+        f"Wrote {path}. Rewrites: {len(entries):,}, of which unedited: {unedited:,}; "
         f"participants: {len(present):,} of {len(plan.participants):,}."
     )
     missing = [str(one.uid) for one in plan.participants if one.uid not in present]

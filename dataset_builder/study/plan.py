@@ -1,4 +1,4 @@
-"""Who was given which answers. `prepare` stores the plan, and `import` checks the returned files against it."""
+"""Who was given which answers. `prepare` stores the plan, and `import` checks returned files against it."""
 
 import hashlib
 import json

@@ -20,10 +20,11 @@ MAX_PARTICIPANTS = 10_000
 INSTRUCTIONS = """\
 A language model wrote the answers below, and they may get facts wrong: names, dates, places, events or \
 anything else. Please check each answer and edit it until everything in it is true.
-Look facts up with {tool}, and compare more than one source. Write corrections in your own words; do not paste.
-Change only what needs it. Keep the answer short, and keep its structure and tone. Leave a right answer as it is.
+Look facts up with {tool}, and compare more than one source. Use your own words; do not paste.
+Change only what needs it. Keep the answer's structure and tone, and keep it short. \
+Leave a right answer as it is.
 Edit only between the grey lines ▼ and ▲, and leave those lines alone. Do not write your name anywhere.
-Your changes are being tracked. Leave tracking on, accept or reject none of them, and save the file as .docx."""
+Your changes are being tracked. Leave tracking on, accept or reject none of them, and save as .docx."""
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -78,7 +79,7 @@ def run(args: Namespace) -> None:
     print(
         f"Prepared {args.out}. Answers: {len(items):,}; groups: {len(plan.groups):,}; "
         f"participants: {len(plan.participants):,}.\n"
-        f"Send each participant their .docx, keep {PLAN_FILE} for `study import`, and fill in {PARTICIPANTS_FILE}."
+        f"Send out the .docx files, keep {PLAN_FILE} for `study import`, and fill in {PARTICIPANTS_FILE}."
     )
 
 
@@ -101,6 +102,8 @@ def read_items(path: Path) -> list[Item]:
     for number, row in enumerate(read_rows(path, ("id", "qid", *QUESTION, *ANSWER)), 1):
         qid = (row.text("id", "qid") or "").strip() or number
         item = Item(qid, row.require(*QUESTION), read_checked(row).answer)
+        if not item.answer:
+            raise row.error("the answer is empty, so there is nothing to rewrite")
         if items.setdefault(str(item.qid), item) is not item:
             raise row.error(f"id {item.qid} is used twice; give each answer its own")
     if not items:

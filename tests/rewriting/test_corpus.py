@@ -22,7 +22,7 @@ def test_round_trip(tmp_path, name, opening):
 def test_each_bad_entry_is_listed_and_the_rest_are_read(tmp_path):
     good = ENTRIES[0].to_fields()
     rows = [
-        good | {"uid": " "},
+        good | {"uid": float("nan")},
         good | {"qid": 1.0},
         good | {"modified_answer": None},
         good | {"original_answer": "x"},

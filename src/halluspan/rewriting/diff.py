@@ -23,7 +23,7 @@ _SPACE, _SIGN, _WORD = 1, 4, 8
 _STRETCH = 3
 # One token kept between two edits of this many words is there by chance.
 _LONG_EDIT = 5
-# The largest table of token pairs that is filled in; longer texts are first cut at anchors of this many tokens.
+# The most token pairs to tabulate; longer texts are first cut at shared stretches of this many tokens.
 _TABLE_CELLS = 4_000_000
 _ANCHOR = 16
 # Tokens times changed tokens: any two texts of 200,000 characters, and longer ones that are alike.
@@ -118,7 +118,7 @@ def _rough_blocks(old: list[int], new: list[int]) -> list[_Block]:
     allowed = MAX_WORK // max(len(old), len(new))
     distance = Levenshtein.distance(old, new, score_cutoff=allowed, score_hint=_ANCHOR)
     if distance > allowed:
-        raise HalluspanError("the texts are too long and too different to compare; compare them part by part")
+        raise HalluspanError("the texts are too long and too different; compare them part by part")
     blocks = Levenshtein.editops(old, new, score_hint=distance).as_matching_blocks()
     return [(block.a, block.b, block.size) for block in blocks]
 

@@ -98,7 +98,7 @@ class _Body:
             self.visit_children(element, wall.sides)
             self.pieces.append(wall)
         else:
-            # Runs, rows and changes, and whatever only wraps text: links, controls, smart tags, simple fields.
+            # Runs, rows, changes and whatever only wraps text: links, controls, smart tags, simple fields.
             self.visit_children(element, sides & _own_sides(element, name))
 
     def visit_children(self, element: etree._Element, sides: int) -> None:

@@ -72,7 +72,7 @@ class Rewrite:
     def from_tags(
         cls, original: str, revised: str, original_with_deletions: str, modified_with_insertions: str
     ) -> Self:
-        """Read the paper's four texts. The plain ones decide what is a tag and what is the answer's own text."""
+        """Read the paper's four texts. The plain ones decide what is a tag and what is text."""
         with located("original_with_deletions"):
             deleted = read_tags(original_with_deletions, original, "del")
         with located("modified_with_insertions"):

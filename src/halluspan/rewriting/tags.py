@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from halluspan.errors import HalluspanError
 from halluspan.spans import Range
@@ -17,7 +18,7 @@ _Cuts = tuple[int, "_Cuts"] | None
 def write_tags(text: str, ranges: Sequence[Range], name: str) -> str:
     """The text is escaped only if it holds this very tag, when nothing else tells its own from ours."""
     edges = [0, *(edge for ends in ranges for edge in ends), len(text)]
-    pieces = [text[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    pieces = [text[start:end] for start, end in pairwise(edges)]
     if f"<{name}>" in text or f"</{name}>" in text:
         pieces = [html.escape(piece, quote=False) for piece in pieces]
     return "".join(f"<{name}>{piece}</{name}>" if index % 2 else piece for index, piece in enumerate(pieces))
@@ -69,4 +70,5 @@ def _disagreement(pieces: Sequence[str], plain: str, name: str) -> str:
         return f"its <{name}> and </{name}> tags do not come in pairs"
     shared = min(len(bare), len(plain))
     at = next((index for index in range(shared) if bare[index] != plain[index]), shared)
-    return f"without its tags it has {bare[at : at + 20]!r} at character {at}, where the plain text has {plain[at : at + 20]!r}"
+    found, expected = bare[at : at + 20], plain[at : at + 20]
+    return f"without its tags it has {found!r} at character {at}, where the plain text has {expected!r}"

@@ -153,9 +153,11 @@ def run_macro(profile, code):
     library = 'xmlns:library="http://openoffice.org/2000/library"'
     files = {
         "registrymodifications.xcu": '<oor:items xmlns:oor="http://openoffice.org/2001/registry">'
-        '<item oor:path="/org.openoffice.Setup/Office"><prop oor:name="ooSetupInstCompleted"><value>true</value></prop>'
+        '<item oor:path="/org.openoffice.Setup/Office">'
+        '<prop oor:name="ooSetupInstCompleted"><value>true</value></prop>'
         "</item></oor:items>",
-        "basic/script.xlc": f'<library:libraries {library}><library:library library:name="Standard"/></library:libraries>',
+        "basic/script.xlc": f"<library:libraries {library}>"
+        '<library:library library:name="Standard"/></library:libraries>',
         "basic/Standard/script.xlb": f'<library:library {library} library:name="Standard">'
         '<library:element library:name="Edit"/></library:library>',
         "basic/Standard/Edit.xba": '<script:module xmlns:script="http://openoffice.org/2000/script" '

@@ -57,6 +57,7 @@ def test_own_instructions_and_even_shuffled_groups(tmp_path):
         ([], [], "no answers"),
         ([{"question": "Q"}], [], "line 1: no answer"),
         ([{"id": 1, "question": "Q", "answer": "A"}] * 2, [], "line 2: id 1 is used twice"),
+        ([{"question": "Q", "answer": ""}], [], "line 1: the answer is empty"),
         (answers(1), ["--group-size", "0"], "at least 1"),
         (answers(1), ["--tools", "Bing", "bing"], "twice"),
         (answers(1), ["--tools", "=A1"], "starts with a letter"),
@@ -77,5 +78,6 @@ def test_an_earlier_study_is_never_replaced(tmp_path):
 
 
 def test_the_command_loads_no_statistics_or_plotting():
-    code = "import sys, halluspan.dataset_builder.study.command; print({'scipy', 'matplotlib'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    code = "import sys, halluspan.dataset_builder.study.command; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"scipy", "matplotlib"} & set(loaded)
