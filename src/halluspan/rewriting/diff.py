@@ -134,7 +134,7 @@ def _between_anchors(old: list[int], new: list[int], worth: list[int]) -> Iterat
 
 
 def _joined(blocks: Sequence[_Block], old_length: int, new_length: int) -> list[_Block]:
-    """Blocks with an edit between each two. The first and the last, which may be empty, touch the texts' ends."""
+    """Blocks with an edit between each two. The outer ones, which may be empty, touch the ends."""
     joined = [(0, 0, 0)]
     for i, j, size in [*(block for block in blocks if block[2]), (old_length, new_length, 0)]:
         last_i, last_j, last_size = joined[-1]
