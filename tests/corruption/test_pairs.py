@@ -126,6 +126,7 @@ def test_swaps_stay_plausible():
     [
         "The lake holds more than 300 kinds of fish.",
         "The mill did not close in 1950.",
+        "The pond holds at\u00a0least 40 kinds of fish.",
         "Some of the A4 maps are old.",
     ],
 )

@@ -24,7 +24,8 @@ _MARKUP = [
         # A long line that breaks off in mid-sentence was wrapped by an editor.
         (rf"\n(?<=.{{50}}[^.!?:。！？：؟।\s] ?\n)(?![ \t]*+(?:{_BULLET}|$))", " "),
         (rf"^[ \t]*+(?:(?:{_BULLET})[ \t]*)+", ""),
-        (r"[ \t]{2,}|\t", " "),
+        # A no-break space stays only inside a number; elsewhere it would hide the tables' phrases.
+        (r"[ \t]{2,}|\t|(?<!\d)\u00a0|\u00a0(?!\d)", " "),
     ]
 ]
 _WHOLE = regex.compile(r"[\p{Lu}\p{Lo}\d\"“„«《].*[^.][.。।]")
