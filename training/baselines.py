@@ -1,9 +1,7 @@
 """The Cantharellus paper's two baselines."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from halluspan.detection.backbones import open_model
 from halluspan.detection.runtime import for_inference
@@ -35,9 +33,8 @@ def leave_one_language_out(recipe: Recipe, records: Sequence[Record], origins: O
     for number, (lang, group) in enumerate(groups.items(), 1):
         print(f"Leave-one-language-out model {number} of {len(groups)}, without {lang or 'any language'}")
         learner = Learner(recipe)
-        with tempfile.TemporaryDirectory() as checkpoints:
-            for index, stage in enumerate(stages):
-                parts = [replace(p, records=[r for r in p.records if r.lang != lang]) for p in stage.parts]
-                train_stage(learner, replace(stage, parts=parts), Path(checkpoints, str(index)))
+        for stage in stages:
+            parts = [replace(p, records=[r for r in p.records if r.lang != lang]) for p in stage.parts]
+            train_stage(learner, replace(stage, parts=parts))
         languages |= score_view(learner.detector(), group, "question").languages
     return Scores(dict(sorted(languages.items())))

@@ -1,5 +1,6 @@
 """The model as the Trainer sees it: which weights learn, the loss, and what was learnt."""
 
+from contextlib import nullcontext
 from operator import attrgetter
 from typing import Any
 
@@ -51,7 +52,7 @@ class Learner(nn.Module):
         if not tuning.dropout:
             _drop_dropout(self.network)
         if tuning.gradient_checkpointing:
-            self.network.gradient_checkpointing_enable({"use_reentrant": False})
+            self.network.activation_checkpointing_enable()
         if tuning.lora_rank:
             _add_lora(self.network, tuning.lora_rank)
         self.network.get_input_embeddings().requires_grad_(not tuning.freeze_embeddings)
@@ -78,7 +79,9 @@ class Learner(nn.Module):
         token_type_ids: Tensor | None = None,
     ) -> dict[str, Tensor]:
         types = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        logits = self.network(input_ids=input_ids, attention_mask=attention_mask, **types).logits.float()
+        # Not left to the Trainer, whose choice of precision sticks for the whole process.
+        with torch.autocast(input_ids.device.type, torch.bfloat16) if self.bf16 else nullcontext():
+            logits = self.network(input_ids=input_ids, attention_mask=attention_mask, **types).logits.float()
         odds = logits[..., 1] - logits[..., 0]
         loss = nn.functional.binary_cross_entropy_with_logits(odds, targets, weights, reduction="sum")
         return {"loss": loss / len(input_ids)}

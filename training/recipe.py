@@ -46,7 +46,7 @@ class Source(_Strict):
     limit: PositiveInt | None = None
     # How many times a row is seen per epoch. Below 1, each epoch sees a different part.
     repeat: PositiveFloat = 1
-    views: dict[View, NonNegativeFloat] = {"evidence": 1}
+    views: dict[View, PositiveFloat] = Field({"evidence": 1}, min_length=1)
     # A detector whose predictions replace the rows' labels.
     teacher: str | None = None
 
@@ -108,6 +108,9 @@ def recipe_names() -> list[str]:
 def read_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a TOML file, changed by `dotted.key=value` overrides."""
     fields = _read(name, Path(), ())
+    # A pinned revision belongs to the backbone that it was written for.
+    if any(override.partition("=")[0].strip() == "backbone" for override in overrides):
+        fields.pop("revision", None)
     for override in overrides:
         _override(fields, override)
     try:
@@ -131,6 +134,8 @@ def _read(name: str, near: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise HalluspanError(f"recipe {name}: {error}") from None
     _anchor(fields, path.parent)
     merged = _read(str(fields.pop("extends")), path.parent, (*children, path)) if "extends" in fields else {}
+    if "backbone" in fields:
+        merged.pop("revision", None)
     for key, value in fields.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = {**merged[key], **value} if both_tables else value

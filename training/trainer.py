@@ -2,6 +2,7 @@
 
 import json
 import os
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -30,7 +31,7 @@ def is_first_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
-def train_stage(learner: Learner, data: StageData, checkpoints: Path) -> dict[str, Any]:
+def train_stage(learner: Learner, data: StageData, checkpoints: Path | None = None) -> dict[str, Any]:
     """Train, and say how many answers were seen and, unless the stage was resumed, how fast."""
     started = time.perf_counter()
     recipe, tuning = learner.recipe, learner.recipe.tuning
@@ -43,7 +44,7 @@ def train_stage(learner: Learner, data: StageData, checkpoints: Path) -> dict[st
     if not plan.examples:
         raise HalluspanError(f"stage {data.stage.name}: every answer is empty")
     arguments = TrainingArguments(
-        output_dir=str(checkpoints),
+        output_dir=str(checkpoints or tempfile.gettempdir()),
         # The plan already holds every epoch, in order.
         num_train_epochs=1,
         train_sampling_strategy="sequential",
@@ -52,13 +53,13 @@ def train_stage(learner: Learner, data: StageData, checkpoints: Path) -> dict[st
         weight_decay=tuning.weight_decay,
         warmup_steps=tuning.warmup,
         optim="adamw_torch_fused",
-        bf16=learner.bf16,
         # Without this, processes on a CPU would each train a model of their own.
         use_cpu=best_device() == "cpu",
         torch_compile=tuning.compile,
         ddp_find_unused_parameters=False,
         dataloader_pin_memory=best_device() == "cuda",
         remove_unused_columns=False,
+        save_strategy="steps" if checkpoints else "no",
         save_steps=tuning.checkpoint_steps,
         # The newest may be the one that a kill cut short.
         save_total_limit=2,
@@ -66,7 +67,7 @@ def train_stage(learner: Learner, data: StageData, checkpoints: Path) -> dict[st
         report_to="none",
         seed=recipe.seed,
     )
-    resume, step = _last_checkpoint(checkpoints)
+    resume, step = _last_checkpoint(checkpoints) if checkpoints else (None, 0)
     if resume is not None and step == len(plan.examples) // tuning.batch_size:
         learner.load_state_dict(load_file(resume / "model.safetensors"), strict=False)
     else:
@@ -75,8 +76,6 @@ def train_stage(learner: Learner, data: StageData, checkpoints: Path) -> dict[st
             trainer.remove_callback(callback)
         trainer.add_callback(_Bar)
         trainer.train(resume_from_checkpoint=str(resume) if resume else None)
-        # Undo accelerate's wrapping of `forward`, which the next stage's Trainer would wrap again.
-        trainer.accelerator.unwrap_model(learner, keep_fp32_wrapper=False)
         if torch.distributed.is_initialized():
             torch.distributed.barrier()
     seconds = time.perf_counter() - started

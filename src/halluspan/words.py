@@ -10,15 +10,15 @@ from halluspan.spans import Range
 # Scripts written without spaces: each character counts as a word.
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _LETTER = rf"[\p{{L}}--[{UNSPACED}]]"
-_NUMBER = r"\d{1,3}(?:[ \u00a0\u202f]\d{3})+(?!\d)|\d+(?:[.,٫٬]\d+)*"
+_NUMBER = r"\d{1,3}(?:[ \u00a0\u202f]\d{3}){1,5}(?!\d)|\d+(?:[.,٫٬]\d+)*"
 WORD = regex.compile(
     rf"{_NUMBER}|[\p{{L}}&&[{UNSPACED}]]\p{{M}}*|{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*", regex.V1
 )
 
 # A full stop after an initial, a short title or a one- or two-digit ordinal ("3. Mai") ends nothing.
 _BOUNDARY = regex.compile(
-    r"\n|[。！？]+[”」』）]*|[!?؟।]+[\"”»)]*(?=\s)"
-    r"|(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d{1,2}))\.[\"”»)]*(?=\s+[^\s\p{Ll}])"
+    r"\n|[。！？]+[”」』）]*|[!?؟।][\"”»)]{0,3}(?=\s)"
+    r"|(?<!\b(?:\p{L}|\p{Lu}\p{Ll}|\d{1,2}))\.[\"”»)]{0,3}(?=\s++[^\s\p{Ll}])"
 )
 _IGNORED = regex.compile(r"[\u0300-\u036f\u064b-\u065f\u0670\u0640\u093c\u200c\u200d]")
 _SAME_LETTER = str.maketrans("يىكةँ", "ییکهं")

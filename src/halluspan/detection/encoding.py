@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -110,5 +111,5 @@ def _slide(count: int, room: int) -> list[tuple[slice, slice]]:
         return [(slice(0, count), slice(0, count))] if count else []
     steps = -(-(count - room) // max(1, room * 3 // 4))
     starts = [(count - room) * step // steps for step in range(steps + 1)]
-    cuts = [0, *((a + room + b) // 2 for a, b in zip(starts, starts[1:], strict=False)), count]
+    cuts = [0, *((a + room + b) // 2 for a, b in pairwise(starts)), count]
     return [(slice(start, start + room), slice(cuts[i], cuts[i + 1])) for i, start in enumerate(starts)]

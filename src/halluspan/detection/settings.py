@@ -27,6 +27,10 @@ class Settings:
     # Slope and offset that turn the model's answer-level logit into `risk`.
     calibration: tuple[float, float] = (1.0, 0.0)
 
+    def __post_init__(self) -> None:
+        if self.max_length < 16:
+            raise HalluspanError("max_length must be at least 16")
+
     def to_config(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}
 

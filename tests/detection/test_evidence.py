@@ -1,0 +1,51 @@
+import random
+
+import numpy as np
+import pytest
+
+from halluspan.detection.evidence import ABSENT, BIGRAM, STEM, TRIGRAM, WORD, Evidence
+from halluspan.detection.marks import mark
+from halluspan.sample import read_sample
+from halluspan.words import folded_words
+
+
+@pytest.mark.parametrize(
+    ("sentence", "evidence", "levels"),
+    [
+        ("built in 1889", "It was built in 1889.", [TRIGRAM] * 3),
+        ("built in 1898", "It was built in 1889.", [BIGRAM, BIGRAM, ABSENT]),
+        ("5 towers", "In 1952 a tower rose.[5]", [ABSENT, STEM]),
+        ("12345", "Some 12,345 live there, or 123456.", [WORD]),
+        ("Helsingissä", "Helsinki on kaupunki.", [STEM]),
+        ("بالقاهرة", "القاهرة مدينة", [STEM]),
+        ("他是导演", "她是导演。", [ABSENT, TRIGRAM, TRIGRAM, TRIGRAM]),
+    ],
+)
+def test_levels(sentence, evidence, levels):
+    assert Evidence([evidence]).match(folded_words(sentence)).levels == levels
+
+
+def test_a_value_from_another_role_is_not_in_place():
+    evidence = Evidence(["The bridge opened to traffic in 1932.", "The tunnel was finished by 1992."])
+    right, wrong = (evidence.match(folded_words(f"The bridge opened in {year}")) for year in (1932, 1992))
+    assert (right.in_place[-1], wrong.in_place[-1]) == (True, False)
+    assert wrong.passages[0].text == "The bridge opened to traffic in 1932."
+
+
+def test_order_repetition_and_splitting_of_evidence_change_nothing():
+    rng, items = random.Random(0), read_sample()
+    for item in items:
+        texts = [item.evidence, *(other.evidence for other in rng.sample(items, 20))]
+        joined = Evidence(["\n".join(rng.sample(texts, len(texts)) * 2)])
+        assert np.array_equal(
+            *(mark(item.question, item.answer, e).answer for e in (Evidence(texts), joined))
+        )
+
+
+def test_the_passage_is_found_in_a_long_document():
+    filler = [f"Plot {number} lies near field {number + 1}." for number in range(3000)]
+    evidence = Evidence([" ".join([*filler, "The mill burnt down in 1871.", *filler])])
+    assert (
+        evidence.match(folded_words("The mill burnt in 1900")).passages[0].text
+        == "The mill burnt down in 1871."
+    )
