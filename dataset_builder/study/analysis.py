@@ -67,6 +67,10 @@ def analyse(material: Material) -> dict[str, Any]:
     }
 
 
+def _with_both(material: Material) -> list[Case]:
+    return [case for case in material.cases if len(case.votes) == len(METHODS)]
+
+
 def _notes(material: Material) -> Iterator[str]:
     if material.sample:
         yield f"The span labels are the {NOTICE}'s: these figures say nothing about people."
@@ -74,6 +78,13 @@ def _notes(material: Material) -> Iterator[str]:
         yield f"The rewrites come from {ORIGINS[material.corpus.origin]}."
     else:
         yield "There are no rewrites, so only span labelling is described."
+    if both := _with_both(material):
+        spans, rewrites = (np.mean([case.votes[method].annotators for case in both]) for method in METHODS)
+        if spans != rewrites:
+            yield (
+                f"An answer has on average {spans:.1f} span labellings and {rewrites:.1f} rewrites. "
+                "Fewer people are unanimous more easily, so compare the methods by agreement as well."
+            )
     if len(loads := {person.answers for person in material.participants if person.factors}) > 1:
         yield (
             f"Participants rewrote from {min(loads)} to {max(loads)} answers each, "
@@ -104,7 +115,7 @@ def _method(votes: Sequence[Votes]) -> dict[str, Any]:
 
 
 def _plans(material: Material) -> Iterator[Plan]:
-    yield from _method_plans([case for case in material.cases if len(case.votes) == len(METHODS)])
+    yield from _method_plans(_with_both(material))
     for measure in ("deleted", "inserted", "agreement"):
         if not material.corpus or not material.openness:
             yield "openness", measure, "needs --openness" if material.corpus else "needs rewrites"

@@ -56,7 +56,8 @@ def welch_from_groups(a: Group, b: Group) -> Comparison:
     pooled = math.sqrt(((a.n - 1) * a.sd**2 + (b.n - 1) * b.sd**2) / (total - 2))
     g = difference / pooled * (1 - 3 / (4 * total - 9))
     effect = "Hedges' g", g, _normal(g, total / (a.n * b.n) + g**2 / (2 * total))
-    return Comparison("Welch's t-test", [a, b], "t", *map(float, result), difference, interval, *effect)
+    t, p = _outcome(result)
+    return Comparison("Welch's t-test", [a, b], "t", t, p, difference, interval, *effect)
 
 
 def welch(samples: Samples) -> Comparison:
@@ -72,16 +73,8 @@ def paired_t(samples: Samples) -> Comparison:
     d = mean / float(differences.std(ddof=1))
     low, high = map(float, result.confidence_interval())
     effect = "Cohen's dz", d, _normal(d, 1 / n + d**2 / (2 * n))
-    return Comparison(
-        "Paired t-test",
-        groups,
-        "t",
-        float(result.statistic),
-        float(result.pvalue),
-        mean,
-        (low, high),
-        *effect,
-    )
+    t, p = _outcome(result)
+    return Comparison("Paired t-test", groups, "t", t, p, mean, (low, high), *effect)
 
 
 def wilcoxon(samples: Samples) -> Comparison:
@@ -95,8 +88,10 @@ def wilcoxon(samples: Samples) -> Comparison:
         return (ranks * np.sign(d)).sum(axis) / np.maximum(ranks.sum(axis), 1)
 
     result = stats.wilcoxon(differences)
-    figures = (*map(float, result), *estimate(np.mean, differences), "rank-biserial r")
-    return Comparison("Wilcoxon signed-rank", groups, "W", *figures, *estimate(rank_biserial, differences))
+    shift, effect = estimate(np.mean, differences), estimate(rank_biserial, differences)
+    return Comparison(
+        "Wilcoxon signed-rank", groups, "W", *_outcome(result), *shift, "rank-biserial r", *effect
+    )
 
 
 def mann_whitney(samples: Samples) -> Comparison:
@@ -113,8 +108,8 @@ def mann_whitney(samples: Samples) -> Comparison:
         return 2 * u / (len(a) * len(b)) - 1
 
     result = stats.mannwhitneyu(a, b)
-    figures = (*map(float, result), *estimate(difference, a, b), "rank-biserial r")
-    return Comparison("Mann-Whitney", groups, "U", *figures, *estimate(rank_biserial, a, b))
+    shift, effect = estimate(difference, a, b), estimate(rank_biserial, a, b)
+    return Comparison("Mann-Whitney", groups, "U", *_outcome(result), *shift, "rank-biserial r", *effect)
 
 
 def estimate(statistic: Callable[..., Any], *samples: Floats, paired: bool = False) -> tuple[float, Interval]:
@@ -140,7 +135,12 @@ def _groups(samples: Samples) -> list[Group]:
 
 def _differences(samples: Samples) -> Floats:
     """Rounded, since Mu-SHROOM's shares have ten places, and their error must not break a tie."""
-    return np.asarray(np.round(np.subtract(*samples.values(), dtype=np.float64), 8))
+    a, b = (np.array(values, dtype=np.float64) for values in samples.values())
+    return np.round(a - b, 8)
+
+
+def _outcome(result: Any) -> tuple[float, float]:
+    return float(result.statistic), float(result.pvalue)
 
 
 def _around(centre: float, margin: float) -> Interval:

@@ -1,6 +1,7 @@
 """What a report is made from: answers with their votes, participants, and the questions' openness."""
 
 import re
+import unicodedata
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -24,8 +25,8 @@ from ..mushroom import MUSHROOM, Splits, labelled_items, read_mushroom
 
 METHODS = ("span_labelling", "rewriting")
 FACTORS = ("tool", "background")
-_OPENNESS = re.compile(r"(?:(open)|closed?)(?:[- _]?ended)?", re.IGNORECASE)
-_MINUTES = re.compile(r"(\d{1,5}(?:\.\d+|,\d{1,2})?)\s*(?:min\w*\.?)?", re.IGNORECASE)
+_OPENNESS = re.compile(r"(?:(open)|closed?)(?:[- _]?ended)?\.?", re.IGNORECASE)
+_MINUTES = re.compile(r"(\d{1,5}(?:\.\d+|,\d{1,2})?(?:e\+?0?\d)?)\s*(?:min\w*\.?)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Case:
 
 @dataclass(frozen=True)
 class Participant:
-    """`measures` holds the characters `deleted` and `inserted` over all their answers, and `minutes` if known."""
+    """`measures` holds their total characters `deleted` and `inserted`, and `minutes` if known."""
 
     answers: int
     factors: dict[str, str]
@@ -138,7 +139,10 @@ def characters(ranges: Iterable[Range]) -> int:
 
 
 def _cell(row: Row, name: str) -> str:
-    return " ".join((row.text(name) or "").split())
+    """What was typed, less full-width forms and control characters; empty for R's and pandas's blanks."""
+    text = unicodedata.normalize("NFKC", row.text(name) or "")
+    text = " ".join(re.sub(r"[\x00-\x1f]", " ", text).split())
+    return "" if text.lower() in ("na", "n/a", "nan") else text
 
 
 def _identifier(value: object) -> str:
@@ -167,7 +171,11 @@ def _participants(path: Path | None, cases: Sequence[Case], problems: list[str])
         if path and not row.values:
             problems.append(f"uid {uid}: not in the participants table")
         cells = {name: _cell(row, name) for name in FACTORS}
-        factors = {name: spellings.setdefault(cell.casefold(), cell) for name, cell in cells.items() if cell}
+        factors = {
+            name: spellings.setdefault(cell.casefold().rstrip("."), cell)
+            for name, cell in cells.items()
+            if cell
+        }
         measures: dict[str, float] = {
             "deleted": sum(characters(entry.rewrite.deletions) for entry in entries),
             "inserted": sum(characters(entry.rewrite.insertions) for entry in entries),
@@ -184,7 +192,7 @@ def _openness(path: Path, cases: Sequence[Case], problems: list[str]) -> dict[in
     # The question comes first: it cannot be mistaken, where two files may number their answers differently.
     known: dict[str, dict[str, set[int]]] = {name: defaultdict(set) for name in ("question", "id", "qid")}
     for index, case in enumerate(cases):
-        known["question"][text_key(case.question)].add(index)
+        known["question"][text_key(unicodedata.normalize("NFKC", case.question))].add(index)
         known["id"][_identifier(case.id)].add(index)
         for entry in case.entries:
             known["qid"][_identifier(entry.qid)].add(index)

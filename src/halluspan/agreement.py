@@ -1,4 +1,4 @@
-"""What several annotators' spans add up to, as in Liu et al.'s rewriting paper, whose tokens are characters."""
+"""What several annotators' spans add up to, as in the rewriting paper, whose tokens are characters."""
 
 from dataclasses import dataclass
 

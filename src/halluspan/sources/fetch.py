@@ -43,7 +43,7 @@ class Fetched:
 
 
 def fetch(source: Source, mirror: Path | None = None, *, verify: bool = True) -> Fetched:
-    """Read `mirror/NAME` if a mirror is given, and never the network. Otherwise download what is not cached."""
+    """Given a mirror, read `mirror/NAME` and never the network. Otherwise download what is not cached."""
     if mirror is None:
         root = cached_assets_path(
             "halluspan", source.name, source.commit, assets_dir=constants.HF_ASSETS_CACHE
@@ -95,7 +95,8 @@ def _cached(source: Source, root: Path) -> Fetched:
         )
     if fetched.modified:
         raise HalluspanError(
-            f"{source.title}: the downloaded {fetched.modified[0]} does not match its checksum. {_by_hand(source)}"
+            f"{source.title}: the downloaded {fetched.modified[0]} does not match its checksum. "
+            + _by_hand(source)
         )
     return fetched
 

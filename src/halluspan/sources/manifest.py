@@ -13,7 +13,7 @@ MANIFEST = Path(__file__).with_name("manifest.toml")
 
 @dataclass(frozen=True)
 class Source:
-    """`name` is its folder in a mirror. `files` maps a path, or a pattern within an archive, to a checksum."""
+    """`name` is its folder in a mirror. `files` maps a path, or a pattern in an archive, to a checksum."""
 
     name: str
     title: str

@@ -15,7 +15,7 @@ PARTICIPANTS = """Our lab
 
 UID;Tool;Background;Minutes
 01;Google;CS;40
-2;google;;50,5
+2;ｇoogle.;NA;50,5
 3.0;$通义$;CS;30 min
 4;$通义$;CS;32
 """
@@ -131,4 +131,5 @@ def test_a_full_size_stand_in_is_paired_with_the_span_labels(shared_data, tmp_pa
     assert by_name(found["tests"])["method", "marked_75"]["statistic"] == pytest.approx(
         stats.ttest_rel(*counts)[0]
     )
+    assert "5.8 span labellings and 4.0 rewrites" in found["notes"][-1]
     assert "t = -9.239" in page.text_content() and "a local file" in page.text_content()
