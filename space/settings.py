@@ -18,6 +18,11 @@ class Place:
     revision: str | None = None
 
 
+def check_release(folder: Path) -> None:
+    if missing := [name for name in ("dataset", "model") if not (folder / name).is_dir()]:
+        raise HalluspanError(f"{folder} has no {missing[0]} folder; `halluspan release` writes it")
+
+
 def write_places(space: Path, model: Place, dataset: Place) -> None:
     write_json(
         space / SPACE_FILE, {"format": SPACE_FORMAT, "model": asdict(model), "dataset": asdict(dataset)}

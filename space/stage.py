@@ -10,10 +10,9 @@ from importlib.util import resolve_name
 from pathlib import Path
 
 import halluspan
-from halluspan.errors import HalluspanError
 from halluspan.files.atomic import new_folder, write_text
 
-from .settings import SPACE_FILE, Place, write_places
+from .settings import SPACE_FILE, Place, check_release, write_places
 
 # Spaces install requirements before they copy the repository, so the source itself goes beside app.py.
 ROOTS = {"halluspan.space": Path(__file__).parent, "halluspan": Path(halluspan.__file__).parent}
@@ -34,8 +33,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if missing := [name for name in ("dataset", "model") if not (args.release / name).is_dir()]:
-        raise HalluspanError(f"{args.release} has no {missing[0]} folder; `halluspan release` writes it")
+    check_release(args.release)
     files, libraries = needed()
     with new_folder(args.release / "space", SPACE_FILE) as folder:
         for name, source in files.items():
