@@ -20,7 +20,8 @@ COMMANDS = {
     "score": ("commands.score", "score predictions with Mu-SHROOM's IoU and Cor"),
     "synthesize": ("dataset_builder.synthesis.command", "make synthetic training data"),
     "study": ("dataset_builder.study.command", "prepare, import and report a rewriting study"),
-    "cards": ("model_cards.cards", "write the cards of a release folder"),
+    "cards": ("model_cards.cards", "write the cards and manifest of a release folder"),
+    "publish": ("model_cards.publish", "put a release on the Hugging Face Hub"),
     "space": ("space.stage", "write the Space of a release folder"),
     "demo": ("space.demo", "open the Space on this machine"),
 }

@@ -1,7 +1,9 @@
-"""Where the stages meet on disk: the files that describe a dataset folder and a model folder."""
+"""Where the stages meet on disk: the files that describe a dataset, a model and a release."""
 
+import hashlib
 import json
 import re
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,10 @@ from halluspan.errors import HalluspanError
 
 BUILD_FILE, DATASET_FORMAT = "build.json", 1
 RESULTS_FILE, RESULTS_FORMAT = "results.json", 1
-RELEASE_FILE = "release.json"
+RELEASE_FILE, RELEASE_FORMAT = "release.json", 1
+# A release's folders, each named as its kind of Hub repository, and each after those that it pins.
+PARTS = ("dataset", "model", "space")
+CARD = "README.md"
 
 
 def names_repo(name: str | Path) -> bool:
@@ -18,14 +23,36 @@ def names_repo(name: str | Path) -> bool:
 
 
 def read_build(dataset: Path) -> dict[str, Any]:
-    return _read(dataset / BUILD_FILE, DATASET_FORMAT, "halluspan build")
+    return read_versioned(dataset / BUILD_FILE, DATASET_FORMAT, "halluspan build")
 
 
 def read_results(model: Path) -> dict[str, Any]:
-    return _read(model / RESULTS_FILE, RESULTS_FORMAT, "halluspan train` or `evaluate")
+    return read_versioned(model / RESULTS_FILE, RESULTS_FORMAT, "halluspan train` or `evaluate")
 
 
-def _read(path: Path, newest: int, maker: str) -> dict[str, Any]:
+def read_release(release: Path) -> dict[str, Any]:
+    return read_versioned(release / RELEASE_FILE, RELEASE_FORMAT, "halluspan release` or `cards")
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def keep_edited_cards(release: Path) -> None:
+    """Before cards are written anew, copy aside each that has changed since it was written."""
+    try:
+        listed = read_release(release).get("files", {})
+    except HalluspanError:
+        return
+    for part, files in listed.items():
+        card = release / part / CARD
+        if card.is_file() and (digest := file_sha256(card)) != files[CARD]["sha256"]:
+            copy = shutil.copyfile(card, card.with_suffix(f".{digest[:8]}.md"))
+            print(f"{card} had been changed; that version is kept as {copy.name}")
+
+
+def read_versioned(path: Path, newest: int, maker: str) -> dict[str, Any]:
     if not path.is_file():
         raise HalluspanError(f"{path.parent} has no {path.name}; `{maker}` writes it")
     try:

@@ -4,10 +4,11 @@ import shlex
 import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import Any
 
 from halluspan.cli import invoke
 from halluspan.files.atomic import check_replaceable, new_folder, write_json
-from halluspan.layout import RELEASE_FILE, RESULTS_FILE, read_results
+from halluspan.layout import PARTS, RELEASE_FILE, RESULTS_FILE, keep_edited_cards, read_results
 from halluspan.sample import NOTICE, read_sample
 
 
@@ -43,14 +44,16 @@ def run(args: Namespace) -> None:
         _stage(args.model or "base", dataset, model)
     _announce("Space and cards")
     invoke("space", work)
-    invoke("cards", work)
+    # The manifest of a run that was stopped would make the stages' new cards look edited.
+    (work / RELEASE_FILE).unlink(missing_ok=True)
+    invoke("cards", work, "--quiet")
     _announce("check")
     _check(dataset, model)
 
+    keep_edited_cards(args.out)
     with new_folder(args.out, RELEASE_FILE) as folder:
-        for name in ("dataset", "model", "space"):
+        for name in (*PARTS, RELEASE_FILE):
             (work / name).rename(folder / name)
-        write_json(folder / RELEASE_FILE, {"format": 1})
     shutil.rmtree(work)
     out = shlex.quote(str(args.out))
     print(
@@ -71,21 +74,30 @@ def _announce(stage: str) -> None:
 
 def _stage(name: str, dataset: Path, out: Path) -> None:
     """Copy an existing detector and score it here, keeping what its own results add."""
-    from halluspan.detection.adapters import resolve
-    from halluspan.detection.backbones import open_model, save_model
+    import torch
 
-    source = resolve(name)
+    from halluspan import Detector
+
     with new_folder(out, RESULTS_FILE) as folder:
+        Detector.from_pretrained(name, device="cpu", dtype=torch.float32).save_pretrained(folder)
+        earlier = read_results(folder) if (folder / RESULTS_FILE).is_file() else None
         invoke("evaluate", "--model", name, "--dataset", dataset, "--out", folder / RESULTS_FILE)
-        save_model(*open_model(source), folder)
-        if (Path(source) / RESULTS_FILE).is_file():
-            earlier, results = read_results(Path(source)), read_results(folder)
-            if earlier["leaderboard"] and results["leaderboard"]:
-                for part in ("scores", "false_alarms", "baselines"):
-                    results[part] = earlier[part] | results[part]
-            write_json(
-                folder / RESULTS_FILE, {key: earlier[key] for key in earlier.keys() & {"training"}} | results
-            )
+        if earlier is not None:
+            write_json(folder / RESULTS_FILE, _merged(earlier, read_results(folder)))
+
+
+def _merged(earlier: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
+    was_sample = earlier["data"]["sample"]
+    if earlier["data"].get("left_out") and was_sample == fresh["data"]["sample"]:
+        print(f"These scores count answers that the model was trained on, so its own {RESULTS_FILE} is kept.")
+        return earlier
+    merged = {key: earlier[key] for key in ("speed",) if key in earlier} | fresh
+    if "training" in earlier:
+        # `data` now describes other rows, and would no longer tell what the model learnt from.
+        merged["training"] = {"sample": was_sample} | earlier["training"]
+    if earlier["leaderboard"] and fresh["leaderboard"]:
+        merged |= {part: earlier[part] | fresh[part] for part in ("scores", "false_alarms", "baselines")}
+    return merged
 
 
 def _check(dataset: Path, model: Path) -> None:

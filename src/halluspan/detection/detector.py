@@ -15,6 +15,7 @@ from halluspan.detection.adapters import resolve
 from halluspan.detection.backbones import make_encoder, open_model
 from halluspan.detection.decoding import decode
 from halluspan.detection.encoding import Encoded
+from halluspan.detection.export import push_detector, save_detector
 from halluspan.detection.limits import read_checked
 from halluspan.detection.result import Detection
 from halluspan.detection.runtime import for_inference, window_logits
@@ -30,6 +31,9 @@ ROWS_PER_CHUNK = 512
 
 class Detector:
     """Marks the parts of an answer that its evidence does not support, or that need checking."""
+
+    # The folder or Hub id, and the revision, that hold its weights at full precision.
+    origin: tuple[str, str | None] | None = None
 
     def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
         saved = getattr(model.config, CONFIG_KEY, None)
@@ -53,10 +57,21 @@ class Detector:
 
         By default it runs on the GPU if there is one, and in bf16 where the hardware has it.
         """
-        network, tokenizer = open_model(resolve(model), revision)
+        name = resolve(model)
+        network, tokenizer = open_model(name, revision)
         if network.config.num_labels != 2:
             raise HalluspanError(f"{model} has {network.config.num_labels} labels; a span detector has 2")
-        return cls(for_inference(network, device, dtype), tokenizer)
+        detector = cls(for_inference(network, device, dtype), tokenizer)
+        detector.origin = (str(Path(name).resolve()) if Path(name).is_dir() else name, revision)
+        return detector
+
+    def save_pretrained(self, folder: str | Path) -> None:
+        """Write a transformers folder: full-precision weights, the custom pipeline, and any results."""
+        save_detector(self, Path(folder))
+
+    def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> None:
+        """Publish what `save_pretrained` writes, with a card, in one tagged commit."""
+        push_detector(self, repo_id, private, token)
 
     def detect(
         self, question: str = "", answer: str | None = None, evidence: str | Sequence[str] | None = None
