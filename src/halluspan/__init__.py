@@ -7,11 +7,12 @@ if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
     from halluspan.detection.result import Detection, Span
     from halluspan.errors import HalluspanError
+    from halluspan.labels import token_labels
     from halluspan.rewriting.docx import read_docx
     from halluspan.rewriting.rewrite import Rewrite
 
 __version__ = "0.1.0"
-__all__ = ["Detection", "Detector", "HalluspanError", "Rewrite", "Span", "read_docx"]
+__all__ = ["Detection", "Detector", "HalluspanError", "Rewrite", "Span", "read_docx", "token_labels"]
 
 # Loaded on first use, so that `import halluspan` costs nothing.
 _HOMES = {
@@ -21,6 +22,7 @@ _HOMES = {
     "Rewrite": "rewriting.rewrite",
     "Span": "detection.result",
     "read_docx": "rewriting.docx",
+    "token_labels": "labels",
 }
 
 
