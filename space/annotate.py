@@ -18,13 +18,16 @@ def add_annotate(tab: gr.Tab) -> None:
         with gr.Column():
             question = gr.Textbox(label="Asked", interactive=False, elem_id="asked")
             editor = gr.Textbox(
-                label="Your rewrite", lines=5, max_lines=16, interactive=True, autoscroll=False
+                label="Your rewrite",
+                lines=5,
+                max_lines=16,
+                interactive=True,
+                autoscroll=False,
+                elem_id="editor",
             )
             with gr.Row(elem_classes="tools"):
                 back, undo, right, onward = (
-                    gr.Button(
-                        label, size="md", min_width=90, variant="primary" if label == "Next" else "secondary"
-                    )
+                    gr.Button(label, size="md", variant="primary" if label == "Next" else "secondary")
                     for label in ("Previous", "Undo edits", "Right as it is", "Next")
                 )
             status = panel(elem_id="progress")
@@ -50,7 +53,7 @@ def add_annotate(tab: gr.Tab) -> None:
         (forget.click, "forget()"),
     ):
         listen(None, None, sheet, js=f"() => halluspan.sheet.{step}", trigger_mode="multiple")
-    editor.input(None, editor, status, js="(text) => halluspan.sheet.write(text)", trigger_mode="multiple")
+    editor.change(None, None, status, js="() => halluspan.sheet.status()", trigger_mode="multiple")
     gr.on(
         [original.change, editor.change],
         _draw,

@@ -34,7 +34,7 @@ def build_app(content: Content) -> gr.Blocks:
             with gr.Tab("Annotate") as tab:
                 add_annotate(tab)
             with gr.Tab("Results") as tab:
-                add_results(content.results, tab)
+                add_results(content, tab)
         panel(render("parts", "footer", content), elem_id="footer")
         add_api(content.detector)
     # With `api_open`, a request could go round the queue and its limits.

@@ -34,7 +34,7 @@ EXAMPLES = (
 
 def add_check(detector: Detector) -> None:
     with gr.Row(elem_id="examples"):
-        gr.HTML(f"Try one from the {NOTICE}:", apply_default_css=False, elem_classes="hint")
+        panel(render("parts", "hint", f"Try one from the {NOTICE}:"))
         examples = {gr.Button(label, size="sm"): texts for label, texts in _examples()}
     with gr.Row(elem_classes="halves"):
         with gr.Column(scale=5):
@@ -49,10 +49,10 @@ def add_check(detector: Detector) -> None:
             )
             with gr.Row(elem_classes="tools"):
                 upload = file_button("Add a file", SUFFIXES, "evidence-file")
-                wikipedia = gr.Button("Send question to Wikipedia", size="md", min_width=220)
-                clear = gr.Button("Clear", size="md", min_width=70)
-            sources = panel(elem_id="sources")
+                wikipedia = gr.Button("Send question to Wikipedia", size="md")
+                clear = gr.Button("Clear", size="md")
             go = gr.Button("Check the answer", variant="primary")
+            sources = panel(elem_id="sources")
         with gr.Column(scale=6):
             marks = panel(render("check", "empty"), elem_id="marks")
             with gr.Column(visible=False) as details:
@@ -100,7 +100,17 @@ def add_check(detector: Detector) -> None:
         for button, values in examples.items()
     ]
     for listen in (partial(gr.on, [go.click, question.submit, answer.submit]), *filled):
-        listen(check, texts, result, concurrency_id=MODEL_QUEUE, show_progress_on=marks, **_CHECKING)
+        listen(
+            check,
+            texts,
+            result,
+            concurrency_id=MODEL_QUEUE,
+            show_progress="minimal",
+            show_progress_on=marks,
+            trigger_mode="always_last",
+            api_visibility="private",
+        )
+    levels.change(None, js="() => halluspan.reveal()")
     level.change(None, [level, levels], marks, js="halluspan.atLevel", trigger_mode="multiple")
     download.click(None, report, js="(text) => halluspan.download('halluspan.json', text)")
     clear.click(
@@ -117,13 +127,6 @@ def add_check(detector: Detector) -> None:
         concurrency_limit=4,
         api_visibility="private",
     )
-
-
-_CHECKING: dict[str, Any] = {
-    "api_visibility": "private",
-    "show_progress": "minimal",
-    "trigger_mode": "always_last",
-}
 
 
 def _examples() -> Iterator[tuple[str, list[str]]]:

@@ -40,7 +40,7 @@ def add_explore(content: Content, tab: gr.Tab) -> None:
             choices = [(f"{percent} %", percent) for percent in sorted(THRESHOLDS)]
             agreement = gr.Radio(choices, value=min(THRESHOLDS), label="Agreement", elem_id="agreement")
             detail = panel(elem_id="detail")
-    panel(render("explore", "credits", catalogue))
+    panel("".join(render("parts", "hint", line) for line in catalogue.credits))
     position = gr.Number(0, precision=0, visible=False)
 
     @lru_cache(maxsize=1024)

@@ -24,7 +24,6 @@ def file_button(label: str, suffixes: tuple[str, ...], elem_id: str) -> gr.HTML:
         js_on_load=f"halluspan.sendFiles(element, trigger, {FILE_BYTES})",
         apply_default_css=False,
         elem_id=elem_id,
-        min_width=120,
     )
 
 

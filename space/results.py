@@ -1,4 +1,4 @@
-"""The Results tab: the detector's results file, as plots and tables."""
+"""The Results tab: results files, as plots and tables."""
 
 import base64
 import io
@@ -8,30 +8,54 @@ from typing import Any
 import gradio as gr
 from markdown_it import MarkdownIt
 
+from halluspan.detection.adapters import SHIPPED
+from halluspan.layout import RESULTS_FILE, read_results
 from halluspan.reporting import METRIC_TITLES, data_title, results_text
 
+from .content import Content
 from .views import panel, render
 
 
-def add_results(results: dict[str, Any] | None, tab: gr.Tab) -> None:
-    if results is None:
-        panel(render("results", "missing"), elem_id="scores")
+def results_files(content: Content) -> dict[str, dict[str, Any]]:
+    """The Space's own detector's, then the shipped ones', which are comparable with the leaderboard."""
+    own = {f"{content.name} (in this Space)": content.results} if content.results else {}
+    shipped = {
+        path.parent.name: read_results(path.parent) for path in sorted(SHIPPED.glob(f"*/{RESULTS_FILE}"))
+    }
+    return own | {
+        f"{name} (shipped)": results
+        for name, results in shipped.items()
+        if all(results["scores"] != mine["scores"] for mine in own.values())
+    }
+
+
+def add_results(content: Content, tab: gr.Tab) -> None:
+    files = results_files(content)
+    if content.results is None:
+        panel(
+            render(
+                "parts", "hint", "This Space's detector has no results file; halluspan evaluate writes one."
+            )
+        )
+    if not files:
         return
-    panel(render("results", "about", results, data_title(results)), elem_id="scores")
-    choices = [(title, name) for name, title in METRIC_TITLES.items()]
-    metric = gr.Radio(choices, value="iou", label="Score", elem_id="metric")
-    plot = panel(elem_id="plot")
-    # This preset escapes any HTML in the names that the tables hold.
-    panel(MarkdownIt("js-default").render(results_text(results)), elem_id="tables")
+    with gr.Row():
+        detector = gr.Radio(list(files), value=next(iter(files)), label="Detector", scale=3)
+        metric = gr.Radio(
+            [(title, name) for name, title in METRIC_TITLES.items()], value="iou", label="Score"
+        )
+    scores = panel(elem_id="scores")
 
     @cache
-    def draw(name: str) -> str:
+    def draw(name: str, metric: str) -> str:
         from halluspan.plots import scores_figure
 
-        image = io.BytesIO()
-        scores_figure(results, name).savefig(image, format="svg")
-        return render("results", "plot", base64.b64encode(image.getvalue()).decode(), METRIC_TITLES[name])
+        results, image = files[name], io.BytesIO()
+        scores_figure(results, metric).savefig(image, format="svg")
+        svg = base64.b64encode(image.getvalue()).decode()
+        # This preset escapes any HTML in the names that the tables hold.
+        tables = MarkdownIt("js-default").render(results_text(results))
+        return render("results", "scores", results, data_title(results), svg, METRIC_TITLES[metric]) + tables
 
-    gr.on(
-        [tab.select, metric.change], draw, metric, plot, trigger_mode="always_last", api_visibility="private"
-    )
+    triggers = [tab.select, detector.change, metric.change]
+    gr.on(triggers, draw, [detector, metric], scores, trigger_mode="always_last", api_visibility="private")

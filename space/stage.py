@@ -3,6 +3,7 @@
 import ast
 import re
 import shutil
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from importlib.metadata import packages_distributions, requires
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import halluspan
 from halluspan.files.atomic import new_folder, write_text
+from halluspan.layout import RESULTS_FILE
 
 from .settings import SPACE_FILE, Place, check_release, write_places
 
@@ -83,23 +85,30 @@ def _imports(source: Path, package: str) -> Iterator[str]:
 
 
 def _data(folder: Path) -> Iterator[Path]:
-    """A package's data. Of the shipped detectors only `base` goes, for a Space parted from its model."""
+    """A package's data. Only `base` takes its weights along, for a Space that is parted from its model."""
     for path in folder.iterdir():
         if path.is_file() and path.suffix != ".py" and not path.name.startswith("."):
             yield path
         elif path.name == "shipped":
-            yield from path.glob("base/[!.]*")
+            yield from (*path.glob("base/[!.]*"), *path.glob(f"*/{RESULTS_FILE}"))
         elif path.is_dir() and path.name != "__pycache__" and not (path / "__init__.py").exists():
             yield from _data(path)
 
 
 def requirements(libraries: set[str]) -> list[str]:
-    """The package's own requirements, with their bounds, that provide one of these import names."""
+    """The projects that provide these import names, with the bounds that halluspan declares for them."""
     providers = packages_distributions()
-    wanted = {_project(name) for library in libraries for name in providers.get(library, ())}
-    return [
-        line for line in requires("halluspan") or [] if "extra ==" not in line and _project(line) in wanted
-    ]
+    imported = libraries - sys.stdlib_module_names
+    projects = sorted({_project(name) for library in imported for name in providers.get(library, ())})
+    # Last come those that every install has, so that they win over an extra's line for the same project.
+    declared = {
+        _project(line): line for line in sorted(requires("halluspan") or [], key=_is_optional, reverse=True)
+    }
+    return [line for name in projects if not _is_optional(line := declared.get(name, name))]
+
+
+def _is_optional(requirement: str) -> bool:
+    return "extra ==" in requirement
 
 
 def _project(requirement: str) -> str:
