@@ -9,8 +9,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from huggingface_hub import DatasetCard
+from yaml import YAMLError
 
 from halluspan.errors import HalluspanError
+from halluspan.files.tables import open_text
 from halluspan.layout import CARD
 from halluspan.reporting import table
 
@@ -26,14 +28,18 @@ EXAMPLE_CHARS = 80
 
 def dataset_card(folder: Path, build: Mapping[str, Any], parts: Collection[str]) -> str:
     """Add to the metadata that `build` wrote, whose `configs` are what `load_dataset` reads."""
-    data = DatasetCard.load(folder / CARD).data if (folder / CARD).is_file() else None
-    if data is None or not data.get("configs"):
-        raise HalluspanError(f"{folder / CARD} has lost its `configs`; `halluspan build` writes them anew")
-    paths = {
-        config["config_name"]: [path for split in config["data_files"] for path in split["path"]]
-        for config in data["configs"]
-        if not config["config_name"].startswith("mushroom_")
-    }
+    try:
+        with open_text(folder / CARD) as card:
+            data = DatasetCard(card.read()).data
+        paths = {
+            config["config_name"]: [path for split in config["data_files"] for path in split["path"]]
+            for config in data["configs"]
+            if not config["config_name"].startswith("mushroom_")
+        }
+    except (FileNotFoundError, KeyError, TypeError, ValueError, YAMLError):
+        raise HalluspanError(
+            f"{folder / CARD} has no readable `configs`; `halluspan build` writes them"
+        ) from None
     tables = {name: pq.read_table([folder / path for path in files]) for name, files in paths.items()}
     rows = sum(map(len, tables.values()))
     data["license"] = sorted({_hub_licence(source["licence"]) for source in licences(build)})

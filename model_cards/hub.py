@@ -2,11 +2,11 @@
 
 import json
 import sys
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
+from time import sleep
 from typing import TypeVar
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, RepoFile
@@ -189,7 +189,7 @@ def _retrying(subject: object, step: Callable[[], T]) -> T:
             if asked is None or wait is None or asked > LONGEST_WAIT:
                 raise HalluspanError(f"{subject}: {problem}") from None
             print(f"The Hub is not taking {subject}; trying again in {max(wait, asked)} s", file=sys.stderr)
-            time.sleep(max(wait, asked))
+            sleep(max(wait, asked))
 
 
 def _diagnose(error: BaseException) -> tuple[str, int | None]:
