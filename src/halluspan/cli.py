@@ -17,6 +17,7 @@ COMMANDS = {
     "train": ("training.train", "train a detector from a recipe"),
     "evaluate": ("training.evaluate", "score a detector on a dataset, beside baselines"),
     "detect": ("commands.detect", "find hallucination spans in one answer or in files"),
+    "rewrite": ("commands.rewrite", "suggest corrections from the evidence, for one answer or files"),
     "score": ("commands.score", "score predictions with Mu-SHROOM's IoU and Cor"),
     "synthesize": ("dataset_builder.synthesis.command", "make synthetic training data"),
     "study": ("dataset_builder.study.command", "prepare, import and report a rewriting study"),

@@ -1,27 +1,192 @@
-"""Turn a detection into a suggestion."""
+"""Turn a detection into a suggestion: propose edits, and keep those that the detector no longer flags."""
 
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from halluspan.chat import Chat
+from halluspan.correction.clauses import removable
+from halluspan.correction.features import Scene
+from halluspan.correction.llm import propose
+from halluspan.correction.ranking import MIN_PROBABILITY, best, options, shipped_weights, words_of
 from halluspan.correction.result import Edit, Suggestion
-from halluspan.detection.result import Detection
+from halluspan.correction.texts import coverage, read, size
+from halluspan.detection.evidence import Passage, split_passages
+from halluspan.detection.result import Detection, Span
+from halluspan.errors import HalluspanError
 from halluspan.records import Record
-from halluspan.words import WORD
+from halluspan.rewriting.rewrite import Rewrite
+from halluspan.spans import Mask, to_mask, to_ranges
+from halluspan.words import word_ranges
 
 if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
 
+# These bound the work: how many spans are replaced and how long they are, and what is read for each.
+MAX_SPANS = 24
+MAX_SPAN_WORDS = 8
+EVIDENCE_WORDS = 130
+QUESTION_CHARS = 400
+# Evidence this short is read whole, since "It opened in 1932" may share no word with the answer.
+SHORT_EVIDENCE = 2000
+# Evidence that covers less of the question and of the unflagged words is about something else.
+ON_TOPIC = 0.15
+# Removal says that the evidence is silent: it must cover this much of the rest, and less of what goes.
+SUPPORTED = 0.5
 
-def suggest(detector: "Detector", record: Record, found: Detection, llm: object = None) -> Suggestion:
-    if found.risk is None:
-        return Suggestion.of(
-            record.answer, [], found.spans, "Nothing is changed, because no evidence was read."
+
+@dataclass(frozen=True)
+class _Doubt:
+    """A span, the sentence that it starts in, and the passages to read for it, best first."""
+
+    span: Span
+    offset: int
+    sentence: str
+    passages: list[Passage]
+
+
+def suggest(detector: "Detector", record: Record, found: Detection, llm: Chat | None = None) -> Suggestion:
+    answer = record.answer
+    if found.answer != answer:
+        raise HalluspanError("the detection is of another answer than the record's")
+
+    def unchanged(reason: str) -> Suggestion:
+        return Suggestion.of(answer, [], found.spans, f"Nothing is changed, because {reason}.")
+
+    if found.risk is None or not record.evidence:
+        unread = record.evidence and detector.settings.marks != "evidence"
+        return unchanged(
+            "this model does not read evidence" if unread else "there is no evidence to correct from"
         )
-    edits, unverified = [], []
+    if not found.spans:
+        return unchanged("nothing was found that the evidence does not support")
+    doubts = list(_doubts(detector, record, found))
+    if llm is not None:
+        passages = list(dict.fromkeys(passage.text for doubt in doubts for passage in doubt.passages))
+        proposed = list(propose(llm, record, [d.span for d in doubts], passages)) if passages else []
+        edits, still = _checked(detector, record, proposed)
+    else:
+        question = record.question[-QUESTION_CHARS:]
+        doubts = [doubt for doubt in doubts if _on_topic(question, doubt, found.spans) >= ON_TOPIC]
+        if not doubts:
+            return unchanged("the evidence seems to be on another subject, or in another language")
+        edits, still = _checked(detector, record, _replacements(detector, question, doubts))
+        edits += _removals(question, found, doubts, edits)
+    if not edits:
+        source = "the evidence offers" if llm is None else f"{llm.model} proposed"
+        return unchanged(f"{source} no correction that passes the check; the marked text stays unverified")
+    left = list(_unverified(found, edits, still))
+    return Suggestion.of(answer, edits, left, _note(edits, left, llm))
+
+
+def _doubts(detector: "Detector", record: Record, found: Detection) -> Iterator[_Doubt]:
+    matches = detector.encoder.encode(record.question, record.answer, record.evidence).matches
+    whole = split_passages(record.evidence) if sum(map(len, record.evidence)) <= SHORT_EVIDENCE else []
+    ends = [end for (_, end), _ in matches]
+    likeliest = sorted(found.spans, key=lambda span: -span.prob)[:MAX_SPANS]
+    for span in sorted(likeliest, key=lambda span: span.start):
+        if (number := bisect_right(ends, span.start)) == len(matches):
+            continue
+        (start, end), match = matches[number]
+        passages, room = [], EVIDENCE_WORDS
+        for passage in {one.text: one for one in (*match.passages, *whole)}.values():
+            if room >= len(passage.words):
+                passages.append(passage)
+                room -= len(passage.words)
+        # The full stop belongs to the reading of a sentence, a long run of symbols does not.
+        yield _Doubt(span, start, record.answer[start : end + 1].rstrip(), passages)
+
+
+def _on_topic(question: str, doubt: _Doubt, spans: Sequence[Span]) -> float:
+    letters = list(doubt.sentence)
+    for span in spans:
+        inside = slice(max(span.start - doubt.offset, 0), max(span.end - doubt.offset, 0))
+        letters[inside] = " " * len(letters[inside])
+    return coverage(f"{question} {''.join(letters)}", doubt.passages) if doubt.passages else 0.0
+
+
+def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt]) -> list[Edit]:
+    doubts = [doubt for doubt in doubts if size(doubt.span.text) <= MAX_SPAN_WORDS]
+    texts = (text for d in doubts for text in (question, d.sentence, *(p.text for p in d.passages)))
+    readings = read(detector.model, detector.encoder, texts)
+    scenes: dict[int, Scene] = {}
+    ranked = []
+    for doubt in doubts:
+        span, offset = doubt.span, doubt.offset
+        if offset not in scenes:
+            scenes[offset] = Scene(doubt.sentence, question, [p.text for p in doubt.passages], readings)
+        if words := words_of(scenes[offset].answer, span.start - offset, span.end - offset):
+            edit, prob = best(options(scenes[offset], words), shipped_weights())
+            if edit and prob >= MIN_PROBABILITY:
+                ranked.append((prob, offset, replace(edit, start=edit.start + offset, end=edit.end + offset)))
+    # Within a sentence, a word of the answer is replaced once, and a phrase of the evidence is used once.
+    chosen: dict[tuple[int, str], Edit] = {}
+    for _, offset, edit in sorted(ranked, key=lambda entry: -entry[0]):
+        if not _overlapping(edit.start, edit.end, chosen.values()):
+            chosen.setdefault((offset, edit.replacement), edit)
+    return list(chosen.values())
+
+
+def _checked(detector: "Detector", record: Record, edits: Sequence[Edit]) -> tuple[list[Edit], Mask]:
+    """The edits whose new words the detector passes, and the old characters that it flags even then."""
+    ordered = sorted(edits, key=lambda edit: edit.start)
+    tried = Suggestion.of(record.answer, ordered, [], "")
+    still = np.ones(len(record.answer), dtype=np.bool_)
+    if not edits:
+        return [], still
+    again = next(detector.stream([replace(record, answer=tried.revised)]))
+    flagged = to_mask(again.hard_labels, len(tried.revised))
+    still[~to_mask(tried.deletions, len(still))] = flagged[~to_mask(tried.insertions, len(flagged))]
+    kept, shift = [], 0
+    for edit in ordered:
+        if not flagged[edit.start + shift :][: len(edit.replacement)].any():
+            kept.append(edit)
+        shift += len(edit.replacement) - len(edit.text)
+    return kept, still
+
+
+def _removals(question: str, found: Detection, doubts: Sequence[_Doubt], made: Sequence[Edit]) -> list[Edit]:
+    answer = found.answer
+    flagged = to_mask(found.hard_labels, len(answer))
+    passages = [passage for doubt in doubts for passage in doubt.passages]
+    rest = Rewrite.from_edits(answer, ((start, end, " ") for start, end in found.hard_labels)).revised
+    if coverage(f"{question} {rest}", passages) < SUPPORTED:
+        return []
+    edits = []
+    for start, end in removable(answer, flagged):
+        doubt = next((d for d in doubts if d.span.start < end and start < d.span.end), None)
+        text = answer[start:end]
+        if doubt and not _overlapping(start, end, made) and coverage(text, doubt.passages) < SUPPORTED:
+            edits.append(Edit(start, end, text, "", doubt.span.passage))
+    return edits
+
+
+def _overlapping(start: int, end: int, edits: Iterable[Edit]) -> list[Edit]:
+    return [edit for edit in edits if edit.start < end and start < edit.end]
+
+
+def _unverified(found: Detection, edits: Sequence[Edit], still: Mask) -> Iterator[Span]:
+    """Each span that no edit touches, and what is left of the others if it is `still` flagged."""
+    left = still & ~to_mask(((edit.start, edit.end) for edit in edits), len(still))
     for span in found.spans:
-        numbers = [w for w in WORD.findall(span.passage or "") if w[0].isdecimal() and w not in record.answer]
-        if span.text.isdecimal() and len(numbers) == 1:
-            edits.append(Edit(span.start, span.end, span.text, numbers[0], span.passage))
-        else:
-            unverified.append(span)
-    note = f"{len(edits)} edits from the evidence; {len(unverified)} spans stay unverified."
-    return Suggestion.of(record.answer, edits, unverified, note)
+        if not _overlapping(span.start, span.end, edits):
+            yield span
+            continue
+        for start, end in to_ranges(left[span.start : span.end]):
+            if words := word_ranges(span.text[start:end]):
+                start, end = span.start + start + words[0][0], span.start + start + words[-1][1]
+                yield replace(span, start=start, end=end, text=found.answer[start:end])
+
+
+def _note(edits: Sequence[Edit], left: Sequence[Span], llm: Chat | None) -> str:
+    def count(items: Sequence[object], noun: str) -> str:
+        return f"{len(items)} {noun}{'s' * (len(items) != 1)}"
+
+    source = "from the evidence" if llm is None else f"by {llm.model}"
+    rest = f", with {count(left, 'span')} left unverified" if left else ""
+    return (
+        f"{count(edits, 'edit')} {source}{rest}; read {'it' if len(edits) == 1 else 'them'} before accepting."
+    )

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from halluspan.chat import Chat
 from halluspan.correction import Suggestion
 from halluspan.correction.suggest import suggest
 from halluspan.detection.adapters import resolve
@@ -90,13 +91,13 @@ class Detector:
         answer: str | None = None,
         evidence: str | Sequence[str] | None = None,
         *,
-        llm: object = None,
+        llm: Chat | None = None,
     ) -> Suggestion:
         """Check one answer, and correct its spans with words from the evidence, or through `llm`."""
         record = read_checked(Row("rewrite", {"question": question, "answer": answer, "evidence": evidence}))
         return self.correct(record, next(self.stream([record])), llm=llm)
 
-    def correct(self, record: Record, found: Detection, *, llm: object = None) -> Suggestion:
+    def correct(self, record: Record, found: Detection, *, llm: Chat | None = None) -> Suggestion:
         """Like `rewrite`, for a detection that is already made."""
         return suggest(self, record, found, llm)
 
