@@ -2,7 +2,7 @@
 
 from typing import Any
 
-import gradio as gr
+from gradio.events import api
 
 from halluspan.detection.detector import Detector
 from halluspan.detection.result import Detection
@@ -27,4 +27,4 @@ def add_api(detector: Detector) -> None:
             return detector.correct(record, next(detector.stream([record]))).to_dict()
 
     for endpoint in (detect, rewrite):
-        gr.api(endpoint, concurrency_id=MODEL_QUEUE)
+        api(endpoint, concurrency_id=MODEL_QUEUE)

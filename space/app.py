@@ -24,7 +24,8 @@ from .worksheet import sample_tasks
 
 
 def build_app(content: Content) -> gr.Blocks:
-    with gr.Blocks(title="halluspan", analytics_enabled=False) as app:
+    app = gr.Blocks(title="halluspan", analytics_enabled=False)
+    with app:
         panel(render("parts", "header", content), elem_id="header")
         with gr.Tabs():
             with gr.Tab("Check"):

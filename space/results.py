@@ -54,7 +54,7 @@ def add_results(content: Content, tab: gr.Tab) -> None:
         scores_figure(results, metric).savefig(image, format="svg")
         svg = base64.b64encode(image.getvalue()).decode()
         # This preset escapes any HTML in the names that the tables hold.
-        tables = MarkdownIt("js-default").render(results_text(results))
+        tables: str = MarkdownIt("js-default").render(results_text(results))
         return render("results", "scores", results, data_title(results), svg, METRIC_TITLES[metric]) + tables
 
     triggers = [tab.select, detector.change, metric.change]

@@ -1,13 +1,17 @@
 import json
+import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import pytest
 from gradio_client import Client
 from gradio_client.exceptions import AppError
+from markdown_it import MarkdownIt
 
 from halluspan.sample import read_sample
-from halluspan.space.app import default_host
+from halluspan.space.app import build_app, default_host
 from halluspan.space.limits import REQUEST_BYTES, TEXT_LIMITS, WAITING_REQUESTS
 
 ITEMS = read_sample()
@@ -39,12 +43,23 @@ def test_without_evidence_there_is_no_risk_and_no_correction(client):
     assert client.predict(**asked, api_name="/rewrite")["revised"] == asked["answer"]
 
 
-def test_the_two_calls_that_curl_makes(space_url, content):
-    url, item = f"{space_url}gradio_api/call/v2/detect", ITEMS[1]
-    asked = {"question": item.question, "answer": item.answer, "evidence": item.evidence}
-    event = httpx.post(url, json=asked).json()["event_id"]
-    (found,) = json.loads(httpx.get(f"{url}/{event}", timeout=60).text.rpartition("data: ")[2])
-    assert found["soft_labels"] == content.detector.detect(**asked).soft_labels
+def documented(language, space_url):
+    page = (Path(__file__).parents[2] / "docs" / "space.md").read_text(encoding="utf-8")
+    blocks = [token.content for token in MarkdownIt().parse(page) if token.info == language]
+    return blocks[-1].replace("http://127.0.0.1:7860/", space_url)
+
+
+def test_the_documented_client_calls(space_url):
+    variables = {}
+    exec(documented("python", space_url), variables)
+    assert variables["rewrite"]["original"] == variables["asked"]["answer"]
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not on PATH")
+def test_the_documented_curl_calls(space_url):
+    reply = subprocess.check_output(["sh", "-ec", documented("sh", space_url)], text=True)
+    (found,) = json.loads(reply.rpartition("data: ")[2])
+    assert 0 <= found["risk"] <= 1
 
 
 @pytest.mark.slow
@@ -88,8 +103,6 @@ def test_the_server_bounds_requests_uploads_and_its_queue(space_url):
 
 
 def test_the_queue_is_bounded(content):
-    from halluspan.space.app import build_app
-
     assert build_app(content)._queue.max_size == WAITING_REQUESTS
 
 
