@@ -55,7 +55,7 @@ def plan_stage(data: StageData, encoder: Encoder, tuning: Tuning, seed: int) -> 
                 if key not in labelled or view in RANDOM_VIEWS:
                     shown = show(record, view, part.records, rng)
                     encoded = encoder.encode(shown.question, shown.answer, shown.evidence)
-                    labelled[key] = _label(shown, encoded, tuning, encoder.settings.marks != "none")
+                    labelled[key] = _label(shown, encoded, tuning)
                 pool += labelled[key]
                 answers += 1
         examples += [example for batch in _batches(pool, tuning, rng) for example in batch]
@@ -71,7 +71,7 @@ def _draw(part: Part, epochs: int, rng: random.Random) -> list[list[Record]]:
     return [order[epoch * count : (epoch + 1) * count] for epoch in range(epochs)]
 
 
-def _label(record: Record, encoded: Encoded, tuning: Tuning, learns_risk: bool) -> list[Example]:
+def _label(record: Record, encoded: Encoded, tuning: Tuning) -> list[Example]:
     length, tokens = len(record.answer), encoded.tokens
     hard = tokens.mean(to_mask(record.hard_labels, length).astype(float))
     sizes = tokens.sizes()
@@ -87,7 +87,7 @@ def _label(record: Record, encoded: Encoded, tuning: Tuning, learns_risk: bool) 
             targets[window.covers],
             weights[window.covers],
         )
-        if learns_risk:
+        if encoded.grounded:
             example.targets[0], example.weights[0] = (
                 hard[window.covers].any(),
                 RISK_WEIGHT / len(encoded.windows),

@@ -17,7 +17,7 @@ def calibrate(detector: Detector, records: Sequence[Record]) -> tuple[float, flo
     wrong = np.array([bool(record.hard_labels) for record in records])
     if wrong.all() or not wrong.any():
         raise HalluspanError("the recipe's calibration rows need both right and wrong answers")
-    logits = np.array([answer_logit(encoded, found) for _, encoded, found in detector.logits(records)])
+    logits = np.array([answer_logit(found) for _, _, found in detector.logits(records)])
     # Platt's softened targets keep the fit finite when the two kinds separate.
     targets = np.where(wrong, (wrong.sum() + 1) / (wrong.sum() + 2), 1 / ((~wrong).sum() + 2))
 

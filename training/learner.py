@@ -20,8 +20,9 @@ from halluspan.detection.runtime import best_device, for_inference, has_fast_bf1
 from .recipe import Recipe
 
 LORA_SCALE = 2
-# Token types start from nothing, so they learn at this rate whatever the recipe's is.
-TYPE_LEARNING_RATE = 3e-3
+# Token types start from nothing, so they learn at this rate whatever the recipe's is. Faster, and the
+# model leans on word overlap before it has learnt which words carry the claim.
+TYPE_LEARNING_RATE = 7e-4
 
 
 class _TypeShift(nn.Module):

@@ -42,6 +42,8 @@ class Source(_Strict):
     path: str | None = None
     languages: list[str] | None = None
     folds: list[int] | None = None
+    # Keep only the answers that have a span.
+    only_wrong: bool = False
     # At most this many rows, drawn once by the seed.
     limit: PositiveInt | None = None
     # How many times a row is seen per epoch. Below 1, each epoch sees a different part.

@@ -36,6 +36,7 @@ def read_source(source: Source, origins: Origins) -> list[Record]:
         record
         for record in _READERS[source.kind](source, origins)
         if (source.languages is None or record.lang in source.languages)
+        and (record.hard_labels or not source.only_wrong)
         and (source.folds is None or fold_of(record.question or record.answer) in source.folds)
     ]
     if source.limit is not None and source.limit < len(records):

@@ -4,12 +4,17 @@ from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from halluspan.detection.encoding import Encoded
 from halluspan.detection.result import Detection, Span
 from halluspan.detection.settings import Settings
-from halluspan.spans import Floats, Mask, SoftLabel, to_ranges, to_soft_labels
+from halluspan.detection.tokens import Tokens
+from halluspan.spans import Floats, Mask, SoftLabel, to_mask, to_ranges, to_soft_labels
 from halluspan.words import word_ranges
+
+# Spans neither start nor end with these, in Mu-SHROOM's labels or in ours.
+_GAP = regex.compile(r"[\s\p{P}]+")
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -22,33 +27,22 @@ def decode(answer: str, encoded: Encoded, logits: Sequence[Floats], settings: Se
         return Detection(answer, [], [], 0.0 if encoded.grounded else None)
     pieces = [scores[window.kept] for window, scores in zip(encoded.windows, logits, strict=True)]
     per_token = sigmoid(np.concatenate(pieces))
-    soft: list[SoftLabel]
     risk = None
-    if settings.decoder == "runs":
-        probs = _bridge(encoded.tokens.spread(per_token), encoded.tokens.owner < 0)
-        soft = [
-            {"start": start, "end": end, "prob": _token_mean(per_token, encoded, start, end)}
-            for start, end in to_ranges(probs >= 0.5)
-        ]
-        found = [(label["start"], label["end"], label["prob"]) for label in soft]
-    else:
-        probs = _bridge(_per_word(answer, encoded.tokens.spread(per_token)), encoded.tokens.owner < 0)
+    if encoded.grounded:
         slope, offset = settings.calibration
-        doubt = float(sigmoid(np.array(answer_logit(encoded, logits) * slope + offset)))
-        risk = round(doubt, 4) if encoded.grounded else None
-        flagged = best_expected_iou(probs) & (settings.marks == "none" or doubt >= settings.gate)
-        soft = to_soft_labels(np.where(flagged | (probs >= settings.faint), probs, 0).round(4))
-        found = [(start, end, round(float(probs[start:end].mean()), 4)) for start, end in to_ranges(flagged)]
-    starts = [start for (start, _), _ in encoded.matches]
-
-    def passage(start: int) -> str | None:
-        ranked = encoded.matches[max(bisect_right(starts, start) - 1, 0)][1].passages if starts else []
-        return ranked[0].text if ranked else None
-
-    return Detection(answer, [Span(s, e, prob, answer[s:e], passage(s)) for s, e, prob in found], soft, risk)
+        risk = round(float(sigmoid(np.array(answer_logit(logits) * slope + offset))), 4)
+    if settings.decoder == "runs":
+        found = soft = _runs(encoded.tokens, per_token)
+    else:
+        found, soft = _likeliest_words(answer, encoded.tokens.spread(per_token), risk, settings)
+    spans = [
+        Span(s["start"], s["end"], s["prob"], answer[s["start"] : s["end"]], _passage(encoded, s["start"]))
+        for s in found
+    ]
+    return Detection(answer, spans, soft, risk)
 
 
-def answer_logit(encoded: Encoded, logits: Sequence[Floats]) -> float:
+def answer_logit(logits: Sequence[Floats]) -> float:
     """The log-odds that anything is wrong, which the first token of each window gives for that window."""
     return max(float(scores[0]) for scores in logits)
 
@@ -61,22 +55,44 @@ def best_expected_iou(probs: Floats) -> Mask:
     return np.asarray((probs >= ordered[expected.argmax()]) & (probs > 0))
 
 
-def _per_word(answer: str, probs: Floats) -> Floats:
-    """People mark whole words, so the pieces of a word share their mean."""
+def _likeliest_words(
+    answer: str, probs: Floats, risk: float | None, settings: Settings
+) -> tuple[list[SoftLabel], list[SoftLabel]]:
+    """The spans, each with its mean probability, and the soft labels."""
+    # People mark whole words, so the pieces of a word share their mean.
     for start, end in word_ranges(answer):
         probs[start:end] = probs[start:end].sum() / (end - start)
-    return probs
+    probs = _bridge(probs, to_mask((match.span() for match in _GAP.finditer(answer)), len(answer)))
+    # Expected IoU always picks something, so whether to mark anything is decided apart.
+    suspect = probs.max() >= settings.faint if risk is None else risk >= settings.gate
+    flagged = best_expected_iou(probs) & suspect
+    found = [_label(start, end, probs[start:end]) for start, end in to_ranges(flagged)]
+    return found, to_soft_labels(np.where(flagged | (probs >= settings.faint), probs, 0).round(4))
 
 
-def _bridge(probs: Floats, space: Mask) -> Floats:
-    """White space takes the lower score of its two neighbours, and 0 at either end of the text."""
+def _runs(tokens: Tokens, per_token: Floats) -> list[SoftLabel]:
+    """Cantharellus's spans: runs of tokens at or above 0.5, each with the mean of its tokens."""
+    ranges = to_ranges(_bridge(tokens.spread(per_token), tokens.owner < 0) >= 0.5)
+    return [_label(start, end, per_token[np.setdiff1d(tokens.owner[start:end], -1)]) for start, end in ranges]
+
+
+def _label(start: int, end: int, probs: Floats) -> SoftLabel:
+    return {"start": start, "end": end, "prob": round(float(probs.mean()), 4)}
+
+
+def _bridge(probs: Floats, gaps: Mask) -> Floats:
+    """A gap takes the lower score of its two neighbours, and 0 at either end of the text."""
     positions = np.arange(len(probs))
-    left = np.maximum.accumulate(np.where(space, -1, positions))
-    right = np.minimum.accumulate(np.where(space, len(probs), positions)[::-1])[::-1]
+    left = np.maximum.accumulate(np.where(gaps, -1, positions))
+    right = np.minimum.accumulate(np.where(gaps, len(probs), positions)[::-1])[::-1]
     padded = np.append(probs, 0.0)
     return np.minimum(padded[left], padded[right])
 
 
-def _token_mean(per_token: Floats, encoded: Encoded, start: int, end: int) -> float:
-    owners = np.unique(encoded.tokens.owner[start:end])
-    return round(float(per_token[owners[owners >= 0]].mean()), 4)
+def _passage(encoded: Encoded, start: int) -> str | None:
+    """The best passage for the sentence in which a span starts."""
+    if not encoded.matches:
+        return None
+    at = bisect_right(encoded.matches, start, key=lambda match: match[0][0])
+    ranked = encoded.matches[max(at - 1, 0)][1].passages
+    return ranked[0].text if ranked else None

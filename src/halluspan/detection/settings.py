@@ -21,7 +21,7 @@ class Settings:
     # "expected_iou": the words that maximise it; "runs": Cantharellus's runs of tokens above 0.5.
     decoder: Literal["expected_iou", "runs"] = "expected_iou"
     # Probabilities below this become 0 in the soft labels, as most of annotators' fractions are.
-    faint: float = 0.2
+    faint: float = 0.1
     # An answer whose risk is below this has no spans.
     gate: float = 0.5
     # Slope and offset that turn the model's answer-level logit into `risk`.
