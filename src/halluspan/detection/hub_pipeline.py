@@ -22,8 +22,11 @@ ROWS_PER_CHUNK = 512
 class HallucinationPipeline(Pipeline):
     """Call it with `question=`, `answer=` and `evidence=`, with a dict of those, or with many dicts."""
 
-    _load_tokenizer = True
-    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
@@ -48,7 +51,7 @@ class HallucinationPipeline(Pipeline):
         )
         found: list[dict[str, Any]] = []
         while chunk := list(islice(rows, ROWS_PER_CHUNK)):
-            found += self.run_single(chunk, {}, {}, {})
+            found += self.run_single(chunk, {}, {}, {})  # type: ignore[no-untyped-call]
         return found[0] if isinstance(given, str | Mapping) else found
 
     def _sanitize_parameters(self, **options: Any) -> tuple[Any, Any, Any]:
