@@ -76,7 +76,8 @@ def typed_rewrite(original: str, typed: str) -> Rewrite:
 def corpus_lines(annotator: str, done: Iterable[Task]) -> Iterator[str]:
     """The paper's seven fields, and the language and evidence that training can use."""
     for one in done:
-        entry = Entry(one["id"], annotator, one["question"], typed_rewrite(one["answer"], one["revised"]))
+        with located(f"the answer that starts {one['answer'][:30]!r}"):
+            entry = Entry(one["id"], annotator, one["question"], typed_rewrite(one["answer"], one["revised"]))
         yield json_line(
             {**entry.to_fields(), **{name: one[name] for name in ("lang", "evidence") if one[name]}}
         )
