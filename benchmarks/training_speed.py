@@ -1,4 +1,4 @@
-"""Training speed: our default settings against the Cantharellus paper's, on one backbone and the same answers.
+"""Training speed: our settings against the Cantharellus paper's, on the same backbone and answers.
 
     python benchmarks/training_speed.py --dataset DIR --out FILE.json
 

@@ -16,7 +16,7 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 TINY_RECIPE = """
 backbone = '{backbone}'
 model = {{ marks = "evidence", max_length = 128 }}
-tuning = {{ lora_rank = 0, learning_rate = 3e-3, precision = "fp32" }}
+tuning = {{ lora_rank = 0, batch_size = 8, learning_rate = 3e-3, precision = "fp32" }}
 
 [[stages]]
 name = "sample"

@@ -7,6 +7,7 @@ from halluspan.detection.backbones import open_model
 from halluspan.detection.runtime import for_inference
 from halluspan.metrics import Scores, score
 from halluspan.records import Record
+from halluspan.spans import Floats
 
 from .data import gather
 from .evaluation import pipeline_labels, score_view
@@ -29,7 +30,7 @@ def leave_one_language_out(recipe: Recipe, records: Sequence[Record], origins: O
     groups: dict[str | None, list[Record]] = {}
     for record in records:
         groups.setdefault(record.lang if record.lang in trained else None, []).append(record)
-    languages = {}
+    languages: dict[str, Floats] = {}
     for number, (lang, group) in enumerate(groups.items(), 1):
         print(f"Leave-one-language-out model {number} of {len(groups)}, without {lang or 'any language'}")
         learner = Learner(recipe)

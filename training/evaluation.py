@@ -42,7 +42,7 @@ def pipeline_labels(model: Any, tokenizer: Any, records: Sequence[Record]) -> li
     )
     labels: list[Labels] = []
     for record in tqdm(records, "scoring (stock pipeline)", leave=False, unit="answer", disable=None):
-        groups = stock(record.answer) if record.answer.strip() else []
+        groups: list[Any] = stock(record.answer) if record.answer.strip() else []
         soft: list[SoftLabel] = [
             {"start": g["start"], "end": g["end"], "prob": float(g["score"])} for g in groups
         ]

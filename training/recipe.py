@@ -48,7 +48,7 @@ class Source(_Strict):
     limit: PositiveInt | None = None
     # How many times a row is seen per epoch. Below 1, each epoch sees a different part.
     repeat: PositiveFloat = 1
-    views: dict[View, PositiveFloat] = Field({"evidence": 1}, min_length=1)
+    views: dict[View, PositiveFloat] = Field(default={"evidence": 1}, min_length=1)
     # A detector whose predictions replace the rows' labels.
     teacher: str | None = None
 
@@ -58,18 +58,18 @@ class Stage(_Strict):
     sources: list[Source] = Field(min_length=1)
     epochs: PositiveInt = 1
     # The share of rows kept out of training and scored after the stage.
-    holdout: float = Field(0, ge=0, lt=1)
+    holdout: float = Field(default=0, ge=0, lt=1)
     learning_rate: PositiveFloat | None = None
 
 
 class Tuning(_Strict):
     # 0 tunes the weights themselves.
-    lora_rank: int = Field(16, ge=0)
+    lora_rank: int = Field(default=16, ge=0)
     learning_rate: PositiveFloat = 6e-4
     weight_decay: NonNegativeFloat = 0.01
-    warmup: float = Field(0.06, ge=0, lt=1)
+    warmup: float = Field(default=0.06, ge=0, lt=1)
     # Windows per step, over all processes.
-    batch_size: PositiveInt = 8
+    batch_size: PositiveInt = 4
     # "blend": soft and hard labels, by characters, each answer counting once.
     # "tokens": Cantharellus's 0/1 label for tokens inside a span, each token counting once.
     loss: Literal["blend", "tokens"] = "blend"
@@ -90,7 +90,7 @@ class Recipe(_Strict):
     description: str = ""
     backbone: str
     revision: str | None = None
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     # Without this table: the backbone's own settings if it is already a detector, else the defaults.
     model: Settings | None = None
     tuning: Tuning = Tuning()

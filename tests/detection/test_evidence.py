@@ -49,3 +49,11 @@ def test_the_passage_is_found_in_a_long_document():
         evidence.match(folded_words("The mill burnt in 1900")).passages[0].text
         == "The mill burnt down in 1871."
     )
+
+
+def test_two_spans_of_one_sentence_each_get_their_own_passage():
+    evidence = Evidence(["The mill was founded in 1837 by two brothers. Its office stands in Ghent."])
+    words = folded_words("The mill was founded in 1873 and its office stands in Bruges")
+    match = evidence.match(words, "When was the mill founded?")
+    assert "1837" in match.passage_for(5, 6).text
+    assert "Ghent" in match.passage_for(11, 12).text

@@ -71,7 +71,7 @@ def open_backbone(
         name, revision, dtype=torch.float32, ignore_mismatched_sizes=True, **labels, **options
     )
     if settings.layout == "separator" and tokenizer.add_tokens([SEPARATOR], special_tokens=True):
-        rows = max(len(tokenizer), model.get_input_embeddings().weight.shape[0])
+        rows = max(len(tokenizer), model.config.vocab_size)
         model.resize_token_embeddings(rows, mean_resizing=False)
     if settings.marks != "none":
         table = type_table(model)

@@ -35,11 +35,7 @@ def decode(answer: str, encoded: Encoded, logits: Sequence[Floats], settings: Se
         found = soft = _runs(encoded.tokens, per_token)
     else:
         found, soft = _likeliest_words(answer, encoded.tokens.spread(per_token), risk, settings)
-    spans = [
-        Span(s["start"], s["end"], s["prob"], answer[s["start"] : s["end"]], _passage(encoded, s["start"]))
-        for s in found
-    ]
-    return Detection(answer, spans, soft, risk)
+    return Detection(answer, [_span(answer, encoded, label) for label in found], soft, risk)
 
 
 def answer_logit(logits: Sequence[Floats]) -> float:
@@ -86,13 +82,14 @@ def _bridge(probs: Floats, gaps: Mask) -> Floats:
     left = np.maximum.accumulate(np.where(gaps, -1, positions))
     right = np.minimum.accumulate(np.where(gaps, len(probs), positions)[::-1])[::-1]
     padded = np.append(probs, 0.0)
-    return np.minimum(padded[left], padded[right])
+    return np.asarray(np.minimum(padded[left], padded[right]))
 
 
-def _passage(encoded: Encoded, start: int) -> str | None:
-    """The best passage for the sentence in which a span starts."""
-    if not encoded.matches:
-        return None
-    at = bisect_right(encoded.matches, start, key=lambda match: match[0][0])
-    ranked = encoded.matches[max(at - 1, 0)][1].passages
-    return ranked[0].text if ranked else None
+def _span(answer: str, encoded: Encoded, label: SoftLabel) -> Span:
+    start, end = label["start"], label["end"]
+    passage = None
+    if encoded.matches:
+        at = bisect_right(encoded.matches, start, key=lambda match: match[0][0])
+        (opening, _), match = encoded.matches[max(at - 1, 0)]
+        passage = match.passage_for(*(len(word_ranges(answer[opening:edge])) for edge in (start, end)))
+    return Span(start, end, label["prob"], answer[start:end], passage.text if passage else None)

@@ -44,13 +44,17 @@ class Encoder:
         self._alone = self._frame("a")
         self._paired = self._frame("a", "b")
         if settings.layout == "separator":
-            self._paired = (self._alone[0], [tokenizer.token_to_id(SEPARATOR)], self._alone[2])
+            self._paired = (
+                self._alone[0],
+                tokenizer.encode(SEPARATOR, add_special_tokens=False).ids,
+                self._alone[2],
+            )
         # Many answers often share one long document.
         self._evidence = lru_cache(maxsize=4)(Evidence)
 
-    def _frame(self, *texts: str) -> tuple[list[int], list[int], list[int]]:
+    def _frame(self, first: str, second: str | None = None) -> tuple[list[int], list[int], list[int]]:
         """The special tokens that this tokenizer puts before, between and after texts."""
-        probe = self.tokenizer.encode(*texts)
+        probe = self.tokenizer.encode(first, second)
         inside = [i for i, segment in enumerate(probe.sequence_ids) if segment is not None]
         between = [probe.ids[i] for i in range(inside[0], inside[-1]) if i not in inside]
         return probe.ids[: inside[0]], between, probe.ids[inside[-1] + 1 :]
@@ -75,19 +79,17 @@ class Encoder:
         before, between, after = self._paired if question else self._alone
         # Every window repeats the question, so a very long one gives its end, where the asking usually is.
         tail = slice(-(self.settings.max_length // 4), None)
-        head_ids = [before, self._ids(asked)[tail], between]
-        head_types = [
-            [marks.other] * len(before),
-            types(asked, marks.question)[tail],
-            [marks.other] * len(between),
-        ]
+        head_ids = _join(before, self._ids(asked)[tail], between)
+        head_types = _join(
+            [marks.other] * len(before), types(asked, marks.question)[tail], [marks.other] * len(between)
+        )
         ids, answer_types = self._ids(tokens), types(tokens, marks.answer)
-        offset = sum(map(len, head_ids))
+        offset = len(head_ids)
         windows = []
         for seen, covers in _slide(len(ids), self.settings.max_length - offset - len(after)):
             kept = slice(offset + covers.start - seen.start, offset + covers.stop - seen.start)
-            window_types = _join(*head_types, answer_types[seen], [marks.other] * len(after))
-            windows.append(Window(_join(*head_ids, ids[seen], after), window_types, kept, covers))
+            window_types = _join(head_types, answer_types[seen], [marks.other] * len(after))
+            windows.append(Window(_join(head_ids, ids[seen], after), window_types, kept, covers))
         return Encoded(tokens, windows, grounded, marks.matches)
 
     def pad(self, windows: Sequence[Window], length: int) -> dict[str, Ints]:

@@ -17,6 +17,10 @@ PASSAGES_PER_SENTENCE = 24
 MAX_PASSAGE_WORDS = 120
 # A word is "in place" if a passage that holds it fits the rest of its sentence this well, against the best.
 IN_PLACE = 0.7
+# In choosing a span's passage, a word counts half when this many words further from the span.
+HALVING_WORDS = 3
+# The weights of the span's own words, which may be wrong, and of the question's.
+OWN_WEIGHT, QUESTION_WEIGHT = 0.4, 0.1
 
 _CITATION = regex.compile(r"\[\d{1,3}\]")
 _ARABIC_PREFIX = regex.compile(r"^(?:[وفبک]?ال|لل|[وبل])(?=...)")
@@ -77,6 +81,20 @@ class Match:
     levels: list[int]
     in_place: list[bool]
     passages: list[Passage]
+    # Each passage's BM25 score for each word, and for the question.
+    word_scores: Floats
+    question_scores: Floats
+
+    def passage_for(self, first: int, stop: int) -> Passage | None:
+        """The passage that best fits what stands around `words[first:stop]`, near words counting most."""
+        if not self.passages:
+            return None
+        places = np.arange(len(self.levels))
+        distance = np.maximum(first - places, places - stop + 1)
+        closeness = np.where(distance > 0, 0.5 ** (distance / HALVING_WORDS), OWN_WEIGHT)
+        return self.passages[
+            int((closeness @ self.word_scores + QUESTION_WEIGHT * self.question_scores).argmax())
+        ]
 
 
 class Evidence:
@@ -104,10 +122,13 @@ class Evidence:
         scores = scores[:, best]
         rest = total[best] - scores
         placed = ((scores > 0) & (rest >= IN_PLACE * rest.max(axis=1, keepdims=True))).any(axis=1)
+        rows, related = [terms[term] for term in stems], np.count_nonzero(total[best])
         return Match(
             _levels(words, stems, passages),
-            [bool(placed[terms[term]]) for term in stems],
-            [passage for passage, i in zip(passages, best, strict=True) if total[i] > 0],
+            placed[rows].tolist(),
+            passages[:related],
+            scores[rows, :related],
+            scores[[terms[term] for term in asked], :related].sum(axis=0),
         )
 
 

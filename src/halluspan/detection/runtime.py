@@ -23,7 +23,7 @@ def best_device() -> str:
 def has_fast_bf16(device: str) -> bool:
     """Whether the hardware multiplies in bf16. Emulated, it is slower than fp32."""
     if device.startswith("cuda"):
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

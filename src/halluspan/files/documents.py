@@ -1,6 +1,7 @@
 """Evidence from text, Markdown and HTML files, as plain text with one block to a line."""
 
 from pathlib import Path
+from typing import Any
 
 from halluspan.errors import HalluspanError
 from halluspan.files.tables import open_text
@@ -59,7 +60,7 @@ def html_text(markup: str) -> str:
     from lxml import etree, html
 
     try:
-        page = html.document_fromstring(markup.encode(), html.HTMLParser(encoding="utf-8"))
+        page: Any = html.document_fromstring(markup.encode(), html.HTMLParser(encoding="utf-8"))
     except etree.ParserError:
         return ""
     for element in page.xpath(_UNSEEN):
