@@ -15,13 +15,15 @@ from halluspan.files.documents import html_text
 from halluspan.words import UNSPACED
 
 API = "https://{lang}.wikipedia.org/w/api.php"
-USER_AGENT = f"halluspan/{__version__} (checks answers against articles) httpx/{httpx.__version__}"
 PAGES = 3
 TIMEOUT_SECONDS = 15
 ATTEMPTS = 3
 MAX_WAIT_SECONDS = 30
 # CirrusSearch refuses a longer query.
 MAX_QUERY = 300
+# A question is too short to tell a language from its small neighbours, so the likelier get a lead, in nats.
+LIKELY = "ar ca cs de en es eu fa fi fr hi it sv zh ja ko nl pl pt ru tr uk id vi"
+LEAD = 10
 
 _TAG = regex.compile(r"([a-z]{2,3}|simple)(?:[-_][a-z0-9]{2,8})*")
 _TERM = regex.compile(rf"([{UNSPACED}]+)|[[\p{{L}}\p{{M}}\p{{N}}\u200c]--[{UNSPACED}]]{{1,40}}", regex.V1)
@@ -44,9 +46,8 @@ def look_up(question: str, lang: str | None = None) -> list[Page]:
     url = (os.environ.get("HALLUSPAN_WIKIPEDIA_API") or API).replace("{lang}", edition)
     # Chinese articles are stored in a mix of both scripts, and converted only on request.
     variant = {"variant": _chinese_script(question)} if edition == "zh" else {}
-    with httpx.Client(
-        headers={"User-Agent": USER_AGENT}, timeout=TIMEOUT_SECONDS, follow_redirects=True
-    ) as client:
+    headers = {"User-Agent": _user_agent()}
+    with httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS, follow_redirects=True) as client:
         try:
             ranked = chain.from_iterable(zip_longest(*(_search(client, url, query) for query in queries)))
             best = list(dict(filter(None, ranked)).items())[:PAGES]
@@ -59,7 +60,9 @@ def look_up(question: str, lang: str | None = None) -> list[Page]:
 def language_of(question: str) -> str:
     import py3langid
 
-    return str(py3langid.classify(question)[0])
+    # "zxx" is the code for text in no language.
+    scores = {code: score for code, score in py3langid.rank(question) if code != "zxx"}
+    return str(max(scores, key=lambda code: scores[code] + LEAD * (code in LIKELY.split())))
 
 
 def searches(question: str) -> list[str]:
@@ -84,6 +87,14 @@ def searches(question: str) -> list[str]:
     # A lone word has no OR beside it, and would be required.
     narrow = " ".join([*required, " OR ".join(optional)] if len(optional) > 1 else required)
     return list(dict.fromkeys(filter(None, [narrow, " OR ".join(terms)])))
+
+
+def _user_agent() -> str:
+    """Wikimedia asks a client to say who runs it, which only the user knows."""
+    contact = os.environ.get("HALLUSPAN_WIKIPEDIA_CONTACT", "").strip() or "checks answers against articles"
+    if not (contact.isascii() and contact.isprintable()):
+        raise HalluspanError("HALLUSPAN_WIKIPEDIA_CONTACT must be an e-mail address or a URL, in ASCII")
+    return f"halluspan/{__version__} ({contact}) httpx/{httpx.__version__}"
 
 
 def _edition(lang: str) -> str:

@@ -1,12 +1,14 @@
 """Flagged text that can go without harm to the rest: a later sentence, a bracket, or an added clause."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
+import numpy as np
 import regex
 
 from halluspan.correction.texts import size
 from halluspan.corruption.language import TABLES, language_of
-from halluspan.spans import Mask, Range
+from halluspan.spans import Mask, Range, to_ranges
 from halluspan.words import sentence_ranges, word_ranges
 
 # The share of a piece's words that must be flagged.
@@ -16,7 +18,8 @@ MIN_WORDS = 4
 
 # Words that hang a clause on a sentence that is complete without it. Model-written, like the tables.
 _CONNECTIVES = """and but which who whose where although while whereas including making
-und aber wobei obwohl während och men vilket medan där ja mutta joka jossa mikä vaikka ale přičemž který která které kde
+und aber wobei obwohl während och men vilket medan där
+ja mutta joka jossa mikä vaikka ale přičemž který která které kde
 y pero aunque donde mientras però on mentre et mais qui où dont tandis ma dove sebbene eta baina
 ولكن لكن مما حيث وقد وهو وهي كما و اما ولی और लेकिन जबकि जिससे जिसे"""
 _CLAUSE = regex.compile(
@@ -31,34 +34,36 @@ _STATEMENT = regex.compile(r'\p{L}[^"“”«»]*[.!。！।]')
 def removable(answer: str, flagged: Mask) -> Iterator[Range]:
     """Ranges that do not overlap, each with the punctuation and space that would be left over."""
     sentences = sentence_ranges(answer)
-    gone: list[Range] = []
-    # Backwards, because a sentence that the next one leans on can go only if that one does.
+    free = _free(answer, flagged, sentences)
+    for first, stop in to_ranges(free):
+        before, start, end = sentences[first - 1][1], sentences[first][0], sentences[stop - 1][1]
+        # Text that opens a paragraph takes the space after it, so that the line break stays.
+        opens = "\n" in answer[before:start] and answer[end : end + 1] == " "
+        yield (start, end + 1) if opens else (before, end)
+    for start, end in compress(sentences, ~free):
+        done = 0
+        for left, right in sorted(_pieces(answer[start:end], flagged[start:end])):
+            if left >= done:
+                yield start + left, start + right
+                done = right
+
+
+def _free(answer: str, flagged: Mask, sentences: Sequence[Range]) -> Mask:
+    """The sentences that can go whole. The first cannot: it is the answer itself."""
+    free = np.zeros(len(sentences), dtype=np.bool_)
+    # Backwards, because a sentence that the next one leans on ("It ...") can go only if that one does.
     needed = False
-    for number, (start, end) in reversed(list(enumerate(sentences))):
-        text, marks = answer[start:end], flagged[start:end]
-        before = sentences[number - 1][1] if number else 0
-        # The first sentence is the answer itself, and one after a colon is what was announced.
-        free = number > 0 and not needed and answer[before - 1] not in ":："
-        if free and _STATEMENT.fullmatch(text) and size(text) >= MIN_WORDS and _share(text, marks) >= FLAGGED:
-            gone.append(_with_space(answer, before, (start, end)))
-            continue
-        needed = any(language_of(code).openers.match(text) for code in TABLES)
-        gone += [(start + left, start + right) for left, right in _pieces(text, marks)] if marks.any() else []
-    done = 0
-    for start, end in sorted(gone):
-        if end > done:
-            yield max(start, done), end
-            done = end
-
-
-def _with_space(answer: str, before: int, sentence: Range) -> Range:
-    """A sentence that opens a paragraph takes the space after it, so that the line break stays."""
-    start, end = sentence
-    opens = "\n" in answer[before:start] and answer[end : end + 1] == " "
-    return (start, end + 1) if opens else (before, end)
+    for number in range(len(sentences) - 1, 0, -1):
+        place = slice(*sentences[number])
+        text, announced = answer[place], answer[sentences[number - 1][1] - 1] in ":："
+        if not needed and not announced and _STATEMENT.fullmatch(text) and size(text) >= MIN_WORDS:
+            free[number] = _share(text, flagged[place]) >= FLAGGED
+        needed = not free[number] and any(language_of(code).openers.match(text) for code in TABLES)
+    return free
 
 
 def _pieces(text: str, marks: Mask) -> Iterator[Range]:
+    whole = size(text)
     for pattern in (_BRACKET, _RELATIVE, _CLAUSE):
         for match in pattern.finditer(text):
             body, (start, end) = match["body"], match.span()
@@ -68,7 +73,9 @@ def _pieces(text: str, marks: Mask) -> Iterator[Range]:
             # A run of capitals after ", and" is the end of a list.
             lower = sum(not body[left].isupper() for left, _ in words)
             is_clause = size(body) >= MIN_WORDS - 1 and 2 * lower > len(words)
-            if size(text[:start] + text[end:]) >= MIN_WORDS and (pattern is _BRACKET or is_clause):
+            # Other short brackets are mostly glosses, which evidence lacks although they are right.
+            is_figure = pattern is _BRACKET and any(map(str.isdecimal, body))
+            if whole - size(match[0]) >= MIN_WORDS and (is_figure or is_clause):
                 yield start, end
 
 

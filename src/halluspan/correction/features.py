@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import regex
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Prefix
 
 from halluspan.correction.texts import Reading, Words, unit
 from halluspan.spans import Ints, Mask, Range
@@ -53,10 +53,10 @@ class Scene:
 
     def features(self, span: Range, site: Range) -> Features:
         """For each phrase, put at the words `site` of the answer because its words `span` are flagged."""
-        folded = self.answer.folded[slice(*site)].tolist()
-        same = np.array(
-            [self.evidence.folded[i:j].tolist() == folded for i, j in zip(self.first, self.stop, strict=True)]
-        )
+        same = self.size == site[1] - site[0]
+        for place, word in enumerate(self.answer.folded[slice(*site)]):
+            alike = np.array([_one_word(word, other) for other in self.evidence.folded])
+            same &= alike[np.minimum(self.first + place, self.stop - 1)]
         # A phrase is most like itself, which says nothing about whether the answer was right.
         likeness = {name: value * ~same for name, value in (self._role(site) | self._form(site)).items()}
         context = self._context(span, site)
@@ -202,6 +202,12 @@ def _phrases(words: Words) -> list[Range]:
             if words.edge[stop] or (words.stop[stop] and not _SPANNABLE.fullmatch(words.between[stop - 1])):
                 break
     return found
+
+
+def _one_word(one: str, other: str) -> bool:
+    """Whether two folded words differ only in an ending, which is no correction."""
+    shared = Prefix.similarity(one, other)
+    return one == other or (one[0].isalpha() and shared >= max(4, len(one) - 3, len(other) - 3))
 
 
 def _script(text: str) -> str:

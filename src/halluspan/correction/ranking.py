@@ -13,12 +13,11 @@ import numpy as np
 from halluspan.correction.features import Scene
 from halluspan.correction.result import Edit
 from halluspan.correction.texts import Words
+from halluspan.records import text_key
 from halluspan.spans import Floats, Ints, Range
-from halluspan.words import word_ranges
+from halluspan.words import folded_words, word_ranges
 
 WEIGHTS = Path(__file__).with_name("weights.json")
-# A replacement needs this probability. The rest goes to all its rivals, and to "none of them".
-MIN_PROBABILITY = 0.3
 # Options past the best few hold next to no probability.
 SHORTLIST = 50
 
@@ -92,7 +91,7 @@ def best(found: Options, weights: Mapping[str, float]) -> tuple[Edit | None, flo
     # "None of them" has the score 0.
     probs = np.exp(scores - np.logaddexp.reduce(scores, initial=0))
     sentence = found.scene.answer.text
-    totals, edits = Counter[str](), {}
+    totals, edits = Counter[str](), dict[str, Edit]()
     for row in np.argsort(-probs, kind="stable")[:SHORTLIST]:
         edit = found.edit(row)
         revised = sentence[: edit.start] + edit.replacement + sentence[edit.end :]
@@ -100,7 +99,21 @@ def best(found: Options, weights: Mapping[str, float]) -> tuple[Edit | None, flo
         totals[sentence if unchanged else revised] += probs[row]
         edits.setdefault(revised, edit)
     revised, prob = next(iter(totals.most_common(1)), (sentence, 0))
-    return (None, 0.0) if revised == sentence else (_trimmed(edits[revised]), float(prob))
+    if revised == sentence or _says_nothing_new(edits[revised], sentence):
+        return None, 0.0
+    return _trimmed(edits[revised]), float(prob)
+
+
+def _says_nothing_new(edit: Edit, sentence: str) -> bool:
+    """Whether it only reorders its words, or repeats the sentence's: "between Paraguay and Paraguay"."""
+    reordered = sorted(folded_words(edit.text)) == sorted(folded_words(edit.replacement))
+    return reordered or any(
+        holds(part, edit.replacement) for part in (sentence[: edit.start], sentence[edit.end :])
+    )
+
+
+def holds(text: str, phrase: str) -> bool:
+    return f" {text_key(phrase)} " in f" {text_key(text)} "
 
 
 def _trimmed(edit: Edit) -> Edit:

@@ -11,31 +11,35 @@ from halluspan.chat import Chat
 from halluspan.correction.clauses import removable
 from halluspan.correction.features import Scene
 from halluspan.correction.llm import propose
-from halluspan.correction.ranking import MIN_PROBABILITY, best, options, shipped_weights, words_of
+from halluspan.correction.ranking import best, holds, options, shipped_weights, words_of
 from halluspan.correction.result import Edit, Suggestion
 from halluspan.correction.texts import coverage, read, size
-from halluspan.detection.evidence import Passage, split_passages
+from halluspan.detection.evidence import Match, Passage, split_passages
 from halluspan.detection.result import Detection, Span
 from halluspan.errors import HalluspanError
 from halluspan.records import Record
 from halluspan.rewriting.rewrite import Rewrite
-from halluspan.spans import Mask, to_mask, to_ranges
+from halluspan.spans import Mask, Range, to_mask, to_ranges
 from halluspan.words import word_ranges
 
 if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
 
-# These bound the work: how many spans are replaced and how long they are, and what is read for each.
+# What an answer's best replacement needs, against its rivals and "none of them", and what each further one
+# does: the ranking is fitted to answers with one error, and is less sure where there are more.
+MIN_PROBABILITY, MIN_FURTHER = 0.3, 0.45
+# These bound the work: the spans that are looked at, their length, and what is read for each.
 MAX_SPANS = 24
 MAX_SPAN_WORDS = 8
 EVIDENCE_WORDS = 130
 QUESTION_CHARS = 400
+SENTENCE_CHARS = 2000
 # Evidence this short is read whole, since "It opened in 1932" may share no word with the answer.
 SHORT_EVIDENCE = 2000
 # Evidence that covers less of the question and of the unflagged words is about something else.
-ON_TOPIC = 0.15
-# Removal says that the evidence is silent: it must cover this much of the rest, and less of what goes.
-SUPPORTED = 0.5
+ON_TOPIC = 0.2
+# A removal needs evidence that covers this much of the rest, and less than this of what goes.
+REST_COVERED, REMOVED_COVERED = 0.35, 0.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,8 @@ def suggest(detector: "Detector", record: Record, found: Detection, llm: Chat | 
         )
     if not found.spans:
         return unchanged("nothing was found that the evidence does not support")
-    doubts = list(_doubts(detector, record, found))
+    matches = detector.encoder.encode(record.question, answer, record.evidence).matches
+    doubts = list(_doubts(record, found, matches))
     if llm is not None:
         passages = list(dict.fromkeys(passage.text for doubt in doubts for passage in doubt.passages))
         proposed = list(propose(llm, record, [d.span for d in doubts], passages)) if passages else []
@@ -74,7 +79,10 @@ def suggest(detector: "Detector", record: Record, found: Detection, llm: Chat | 
         if not doubts:
             return unchanged("the evidence seems to be on another subject, or in another language")
         edits, still = _checked(detector, record, _replacements(detector, question, doubts))
-        edits += _removals(question, found, doubts, edits)
+        rest = Rewrite.from_edits(answer, ((start, end, " ") for start, end in found.hard_labels)).revised
+        relevant = {passage.text: passage for _, match in matches for passage in match.passages}
+        if coverage(f"{question} {rest}", relevant.values()) >= REST_COVERED:
+            edits += _removals(found, doubts, edits)
     if not edits:
         source = "the evidence offers" if llm is None else f"{llm.model} proposed"
         return unchanged(f"{source} no correction that passes the check; the marked text stays unverified")
@@ -82,8 +90,7 @@ def suggest(detector: "Detector", record: Record, found: Detection, llm: Chat | 
     return Suggestion.of(answer, edits, left, _note(edits, left, llm))
 
 
-def _doubts(detector: "Detector", record: Record, found: Detection) -> Iterator[_Doubt]:
-    matches = detector.encoder.encode(record.question, record.answer, record.evidence).matches
+def _doubts(record: Record, found: Detection, matches: Sequence[tuple[Range, Match]]) -> Iterator[_Doubt]:
     whole = split_passages(record.evidence) if sum(map(len, record.evidence)) <= SHORT_EVIDENCE else []
     ends = [end for (_, end), _ in matches]
     likeliest = sorted(found.spans, key=lambda span: -span.prob)[:MAX_SPANS]
@@ -93,10 +100,10 @@ def _doubts(detector: "Detector", record: Record, found: Detection) -> Iterator[
         (start, end), match = matches[number]
         passages, room = [], EVIDENCE_WORDS
         for passage in {one.text: one for one in (*match.passages, *whole)}.values():
-            if room >= len(passage.words):
+            if room >= len(passage.words) and len(passage.text) <= SENTENCE_CHARS:
                 passages.append(passage)
                 room -= len(passage.words)
-        # The full stop belongs to the reading of a sentence, a long run of symbols does not.
+        # A match ends with its last word, and the full stop after it helps the encoder.
         yield _Doubt(span, start, record.answer[start : end + 1].rstrip(), passages)
 
 
@@ -109,7 +116,7 @@ def _on_topic(question: str, doubt: _Doubt, spans: Sequence[Span]) -> float:
 
 
 def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt]) -> list[Edit]:
-    doubts = [doubt for doubt in doubts if size(doubt.span.text) <= MAX_SPAN_WORDS]
+    doubts = [d for d in doubts if size(d.span.text) <= MAX_SPAN_WORDS and len(d.sentence) <= SENTENCE_CHARS]
     texts = (text for d in doubts for text in (question, d.sentence, *(p.text for p in d.passages)))
     readings = read(detector.model, detector.encoder, texts)
     scenes: dict[int, Scene] = {}
@@ -121,13 +128,22 @@ def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt])
         if words := words_of(scenes[offset].answer, span.start - offset, span.end - offset):
             edit, prob = best(options(scenes[offset], words), shipped_weights())
             if edit and prob >= MIN_PROBABILITY:
-                ranked.append((prob, offset, replace(edit, start=edit.start + offset, end=edit.end + offset)))
-    # Within a sentence, a word of the answer is replaced once, and a phrase of the evidence is used once.
-    chosen: dict[tuple[int, str], Edit] = {}
-    for _, offset, edit in sorted(ranked, key=lambda entry: -entry[0]):
-        if not _overlapping(edit.start, edit.end, chosen.values()):
-            chosen.setdefault((offset, edit.replacement), edit)
-    return list(chosen.values())
+                edit = replace(edit, start=edit.start + offset, end=edit.end + offset)
+                # A site may reach past its span, and differ from the evidence only there.
+                if _overlapping(span.start, span.end, [edit]):
+                    ranked.append((prob, offset, edit))
+    return _compatible(ranked)
+
+
+def _compatible(ranked: Iterable[tuple[float, int, Edit]]) -> list[Edit]:
+    """From (probability, sentence, edit): a word is replaced once, and a sentence uses a phrase once."""
+    chosen: dict[Edit, int] = {}
+    for prob, sentence, edit in sorted(ranked, key=lambda entry: -entry[0]):
+        new, used = edit.replacement, [other.replacement for other, at in chosen.items() if at == sentence]
+        repeated = any(holds(new, other) or holds(other, new) for other in used)
+        if not chosen or not (prob < MIN_FURTHER or repeated or _overlapping(edit.start, edit.end, chosen)):
+            chosen[edit] = sentence
+    return list(chosen)
 
 
 def _checked(detector: "Detector", record: Record, edits: Sequence[Edit]) -> tuple[list[Edit], Mask]:
@@ -148,18 +164,14 @@ def _checked(detector: "Detector", record: Record, edits: Sequence[Edit]) -> tup
     return kept, still
 
 
-def _removals(question: str, found: Detection, doubts: Sequence[_Doubt], made: Sequence[Edit]) -> list[Edit]:
+def _removals(found: Detection, doubts: Sequence[_Doubt], made: Sequence[Edit]) -> list[Edit]:
     answer = found.answer
     flagged = to_mask(found.hard_labels, len(answer))
-    passages = [passage for doubt in doubts for passage in doubt.passages]
-    rest = Rewrite.from_edits(answer, ((start, end, " ") for start, end in found.hard_labels)).revised
-    if coverage(f"{question} {rest}", passages) < SUPPORTED:
-        return []
     edits = []
     for start, end in removable(answer, flagged):
         doubt = next((d for d in doubts if d.span.start < end and start < d.span.end), None)
         text = answer[start:end]
-        if doubt and not _overlapping(start, end, made) and coverage(text, doubt.passages) < SUPPORTED:
+        if doubt and not _overlapping(start, end, made) and coverage(text, doubt.passages) < REMOVED_COVERED:
             edits.append(Edit(start, end, text, "", doubt.span.passage))
     return edits
 
@@ -185,7 +197,7 @@ def _note(edits: Sequence[Edit], left: Sequence[Span], llm: Chat | None) -> str:
     def count(items: Sequence[object], noun: str) -> str:
         return f"{len(items)} {noun}{'s' * (len(items) != 1)}"
 
-    source = "from the evidence" if llm is None else f"by {llm.model}"
+    source = "based on the evidence" if llm is None else f"by {llm.model}"
     rest = f", with {count(left, 'span')} left unverified" if left else ""
     return (
         f"{count(edits, 'edit')} {source}{rest}; read {'it' if len(edits) == 1 else 'them'} before accepting."

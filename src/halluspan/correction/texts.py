@@ -82,7 +82,8 @@ def read(model: PreTrainedModel, encoder: Encoder, texts: Iterable[str]) -> dict
 
 
 def _per_word(text: str, encoded: Encoded, per_token: Vectors) -> Reading:
-    owners = encoded.tokens.owner[np.array(word_ranges(text), dtype=np.int64).reshape(-1, 2) - [0, 1]]
+    ends = np.array([(start, end - 1) for start, end in word_ranges(text)], dtype=np.int64)
+    owners = encoded.tokens.owner[ends.reshape(-1, 2)]
     vectors = np.zeros((len(owners), per_token.shape[1]), np.float32)
     for row, (first, last) in enumerate(owners):
         if first >= 0:

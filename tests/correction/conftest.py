@@ -1,0 +1,21 @@
+import copy
+from dataclasses import replace
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def lenient(tiny_detector):
+    """The tiny model's judgement is chance, so this one's gate lets every revision pass."""
+    detector = copy.copy(tiny_detector)
+    detector.settings = replace(detector.settings, gate=2)
+    return detector
+
+
+@pytest.fixture(scope="session")
+def strict(tiny_detector):
+    """A detector that flags every word."""
+    detector = copy.copy(tiny_detector)
+    detector.model = copy.deepcopy(detector.model)
+    detector.model.classifier.bias.data[1] = 1000
+    return detector
