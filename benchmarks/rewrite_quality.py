@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 from tqdm.auto import tqdm
 
 from halluspan import Detector, HalluspanError, Rewrite
@@ -27,6 +26,7 @@ from halluspan.reporting import table
 from halluspan.sources.fetch import fetch
 from halluspan.sources.manifest import read_manifest
 from halluspan.spans import to_mask
+from halluspan.training.evaluation import rate
 from halluspan.training.sources import DATA, read_written
 from halluspan.words import folded_words, word_ranges
 
@@ -66,17 +66,6 @@ def word_edits(original: str, revised: str) -> Counter[tuple[str, object]]:
         ("inserted", word) for start, end in edit.insertions for word in folded_words(revised[start:end])
     )
     return edits
-
-
-def rate(hits: Sequence[bool]) -> dict[str, Any]:
-    if not hits:
-        return {"share": None, "interval": None, "answers": 0}
-    interval = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
-    return {
-        "share": sum(hits) / len(hits),
-        "interval": [float(end) for end in interval],
-        "answers": len(hits),
-    }
 
 
 def measure(items: Sequence[Item], revisions: Sequence[str]) -> dict[str, Any]:

@@ -69,11 +69,13 @@ def run(args: Namespace) -> None:
     if args.entities:
         from .baselines import named_entities
 
-        results["baselines"]["named_entities"] = named_entities(args.entities, records).summary()
+        summary = named_entities(args.entities, records).summary()
+        results["baselines"]["named_entities"] = summary | {"tagger": Path(args.entities).name}
     if recipe is not None:
         from .baselines import leave_one_language_out
 
-        results["baselines"]["leave_one_out"] = leave_one_language_out(recipe, records, origins).summary()
+        summary = leave_one_language_out(recipe, records, origins).summary()
+        results["baselines"]["leave_one_out"] = summary | {"recipe": Path(args.leave_one_out).stem}
     print(results_text(results))
     if args.out:
         write_json(args.out, results)

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from scipy.stats import binomtest
 from tqdm.auto import tqdm
 
 from halluspan import Detection, Detector
@@ -50,10 +51,20 @@ def pipeline_labels(model: Any, tokenizer: Any, records: Sequence[Record]) -> li
     return labels
 
 
+def rate(hits: Sequence[bool]) -> dict[str, Any]:
+    """The share of hits, with its 95 % Wilson interval."""
+    if not hits:
+        return {"share": None, "interval": None, "answers": 0}
+    interval = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
+    return {
+        "share": sum(hits) / len(hits),
+        "interval": [float(end) for end in interval],
+        "answers": len(hits),
+    }
+
+
 def alarms(detector: Detector, records: Sequence[Record], view: View = "evidence") -> dict[str, Any]:
     """How often right answers are flagged, and how often a flagged span touches a wrong answer's error."""
-    from scipy.stats import binomtest
-
     outcomes: dict[str, list[bool]] = {"right_flagged": [], "wrong_caught": []}
     squared_errors = []
     for record, found in zip(records, predict(detector, shown(records, view), "false alarms"), strict=True):
@@ -64,14 +75,5 @@ def alarms(detector: Detector, records: Sequence[Record], view: View = "evidence
             outcomes["right_flagged"].append(bool(found.spans))
         if found.risk is not None:
             squared_errors.append((found.risk - bool(record.hard_labels)) ** 2)
-    rates = {
-        name: {
-            "share": sum(hits) / len(hits),
-            "interval": [
-                float(end) for end in binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
-            ],
-            "answers": len(hits),
-        }
-        for name, hits in outcomes.items()
-    }
+    rates = {name: rate(hits) for name, hits in outcomes.items()}
     return {**rates, "brier": sum(squared_errors) / len(squared_errors) if squared_errors else None}

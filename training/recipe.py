@@ -59,7 +59,10 @@ class Stage(_Strict):
     epochs: PositiveInt = 1
     # The share of rows kept out of training and scored after the stage.
     holdout: float = Field(default=0, ge=0, lt=1)
-    learning_rate: PositiveFloat | None = None
+    # This stage's learning rate, as a multiple of the recipe's.
+    pace: PositiveFloat = 1
+    # Whether to score the model after this stage. After the last one it always is.
+    evaluate: bool = True
 
 
 class Tuning(_Strict):

@@ -46,7 +46,7 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
         report: dict[str, Any] = {"name": stage.stage.name, "sources": _count_parts(stage)}
         report |= train_stage(learner, stage, checkpoints / f"stage-{number}")
         stages.append(report)
-        if is_first_process() and stage is not data.stages[-1]:
+        if is_first_process() and stage.stage.evaluate and stage is not data.stages[-1]:
             detector = learner.detector()
             scores = main_scores(detector, data.evaluation)
             report |= _held_out(detector, stage) | {"scores": {k: v.summary() for k, v in scores.items()}}

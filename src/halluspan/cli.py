@@ -4,6 +4,7 @@ A command is a module with `configure(parser)` and `run(args)`.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -49,6 +50,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND")
     parser.parse_args(words[:1] or ["--help"])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A console that lacks a script gets escapes for it, rather than an error.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         invoke(*words)
     except (HalluspanError, OSError) as error:

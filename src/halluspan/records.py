@@ -11,8 +11,9 @@ from halluspan.words import folded_words
 
 QUESTION = ("question", "model_input")
 ANSWER = ("answer", "model_output_text")
+EVIDENCE = ("evidence", "context")
 LABELS = ("hard_labels", "soft_labels")
-COLUMNS = ("id", *QUESTION, *ANSWER, "evidence", *LABELS)
+COLUMNS = ("id", *QUESTION, *ANSWER, *EVIDENCE, *LABELS)
 FOLDS = 5
 
 
@@ -29,12 +30,12 @@ class Record:
 
 def read_record(row: Row) -> Record:
     """Everything but the labels. Only the answer is required."""
-    evidence = row.get("evidence")
+    evidence = row.get(*EVIDENCE)
     if isinstance(evidence, list | tuple):
         if not all(isinstance(text, str) for text in evidence):
             raise row.error("evidence must be text or a list of texts")
     else:
-        evidence = [row.text("evidence") or ""]
+        evidence = [row.text(*EVIDENCE) or ""]
     return Record(
         question=row.text(*QUESTION) or "",
         answer=row.require(*ANSWER),

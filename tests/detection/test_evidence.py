@@ -3,8 +3,9 @@ import random
 import numpy as np
 import pytest
 
-from halluspan.detection.evidence import ABSENT, BIGRAM, STEM, TRIGRAM, WORD, Evidence
+from halluspan.detection.evidence import ABSENT, BIGRAM, STEM, TRIGRAM, WORD, Evidence, split_passages, stem
 from halluspan.detection.marks import mark
+from halluspan.detection.rivals import rivalled
 from halluspan.sample import read_sample
 from halluspan.words import folded_words
 
@@ -57,3 +58,22 @@ def test_two_spans_of_one_sentence_each_get_their_own_passage():
     match = evidence.match(words, "When was the mill founded?")
     assert "1837" in match.passage_for(5, 6).text
     assert "Ghent" in match.passage_for(11, 12).text
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("The bridge opened in 1932", []),
+        ("The bridge opened in 1992", ["1992"]),
+        ("The bridge opened in 1923", ["1923"]),
+        ("The bridge opened in 1932 with 8 lanes", []),
+        ("The tunnel was dug by Freyssinet", ["Freyssinet"]),
+    ],
+)
+def test_a_value_is_rivalled_when_another_fits_its_place_better(sentence, expected):
+    passages = split_passages(
+        ["The bridge by Freyssinet opened in 1932. A tunnel was dug by Kumagai in 1992."]
+    )
+    words = sentence.split()
+    flags = rivalled(words, passages, [], {stem(word) for word in folded_words(sentence)})
+    assert [word for word, flag in zip(words, flags, strict=True) if flag] == expected

@@ -24,7 +24,7 @@ from halluspan.sample import read_sample
 
 ROOT = Path(__file__).parents[2]
 REPO = f"{NAMESPACE}/halluspan"
-PAGES = ["README.md", "docs/publishing.md"]
+PAGES = ["README.md", "docs/publishing.md", "docs/detect.md", "docs/training.md"]
 # What a page says, and what runs in its place: nothing here may download, or train a real backbone.
 # Pages may also name `release/`, `answers.jsonl`, `gold.jsonl` and `evidence.txt`, which are there already.
 IN_COMMANDS = {

@@ -26,7 +26,7 @@ def test_evaluate_repeats_the_training_scores_and_adds_what_is_asked(tiny_model,
         "pipeline",
     ]
     assert results["against"]["differences"]["evidence"]["mean"]["iou_interval"] == [0, 0]
-    assert results["baselines"]["named_entities"] == results["scores"]["pipeline"]
+    assert results["baselines"]["named_entities"] == results["scores"]["pipeline"] | {"tagger": "model"}
     assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")
 
 
