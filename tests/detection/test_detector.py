@@ -71,3 +71,10 @@ def test_the_shipped_detector_marks_a_changed_year_and_leaves_the_right_one_alon
     assert [(span.text, span.passage in evidence) for span in wrong.spans] == [("1981", True)]
     assert right.spans == []
     assert right.risk < 0.5 < wrong.risk
+
+
+def test_using_the_tokenizer_directly_does_not_cut_later_answers(tiny_detector):
+    asked = ("When?", "It was built in 1889. " * 20 + "It fell in 1950.", "It was built in 1889.")
+    expected = tiny_detector.detect(*asked)
+    tiny_detector.tokenizer("Short.", truncation=True, padding="max_length", max_length=8)
+    assert tiny_detector.detect(*asked) == expected

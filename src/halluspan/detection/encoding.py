@@ -37,8 +37,7 @@ class Encoded:
 class Encoder:
     def __init__(self, tokenizer: Tokenizer, settings: Settings, pad_id: int, unknown_id: int) -> None:
         self.tokenizer, self.settings, self.pad_id = tokenizer, settings, pad_id
-        tokenizer.no_padding()
-        tokenizer.no_truncation()
+        self._release()
         self._unknown_id = unknown_id
         self._special_ids = [i for i, token in tokenizer.get_added_tokens_decoder().items() if token.special]
         self._alone = self._frame("a")
@@ -51,6 +50,12 @@ class Encoder:
             )
         # Many answers often share one long document.
         self._evidence = lru_cache(maxsize=4)(Evidence)
+
+    def _release(self) -> None:
+        """A call through transformers' wrapper leaves its truncation and padding on in this tokenizer."""
+        if self.tokenizer.truncation or self.tokenizer.padding:
+            self.tokenizer.no_truncation()
+            self.tokenizer.no_padding()
 
     def _frame(self, first: str, second: str | None = None) -> tuple[list[int], list[int], list[int]]:
         """The special tokens that this tokenizer puts before, between and after texts."""
@@ -65,6 +70,7 @@ class Encoder:
 
     def encode(self, question: str, answer: str, evidence: Iterable[str] = ()) -> Encoded:
         """Cover the whole answer with overlapping windows, each led by the question."""
+        self._release()
         if self.settings.layout == "answer" or not question.strip():
             question = ""
         asked, tokens = tokenize(self.tokenizer, question), tokenize(self.tokenizer, answer)
