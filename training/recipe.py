@@ -68,7 +68,7 @@ class Stage(_Strict):
 class Tuning(_Strict):
     # 0 tunes the weights themselves.
     lora_rank: int = Field(default=16, ge=0)
-    learning_rate: PositiveFloat = 6e-4
+    learning_rate: PositiveFloat = 4e-4
     weight_decay: NonNegativeFloat = 0.01
     warmup: float = Field(default=0.06, ge=0, lt=1)
     # Windows per step, over all processes.
