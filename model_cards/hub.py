@@ -16,6 +16,7 @@ from huggingface_hub.utils.sha import git_hash
 
 from halluspan.errors import HalluspanError, first_line
 from halluspan.layout import CARD, read_versioned
+from halluspan.retrying import retry_after
 
 # In each repository: the files that we put there, and each unlicensed source that its history holds.
 RECORD, RECORD_FORMAT = ".halluspan-published.json", 1
@@ -206,8 +207,7 @@ def _diagnose(error: BaseException) -> tuple[str, int | None]:
                 return problem, None
             if (limit := parse_ratelimit_headers(headers)) and limit.remaining == 0:
                 return problem, limit.reset_in_seconds
-            after = headers.get("Retry-After", "")
-            return problem, int(after) if after.isdecimal() else 0
+            return problem, retry_after(headers)
         # The client reads a gateway's error page as JSON when it validates a card.
         if isinstance(cause, httpx.TransportError | json.JSONDecodeError):
             return (

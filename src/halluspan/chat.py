@@ -10,12 +10,12 @@ import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
 import httpx
 
 from halluspan.errors import HalluspanError, first_line
+from halluspan.retrying import retry_after
 
 KEY_VARIABLE = "HALLUSPAN_API_KEY"
 ROUTER = "https://router.huggingface.co/v1"
@@ -82,7 +82,7 @@ class Chat:
 
     def _post(self, body: Mapping[str, Any]) -> httpx.Response:
         for attempt in range(self._retries + 1):
-            asked = 0.0
+            asked = 0
             try:
                 response = self._client.post(self._url, json=body)
             except httpx.RequestError as error:
@@ -93,9 +93,9 @@ class Chat:
                 problem = self._describe(response)
                 if response.status_code not in (408, 429) and not response.is_server_error:
                     raise HalluspanError(f"{self._name}: {problem}")
-                asked = _retry_after(response.headers.get("Retry-After", ""))
+                asked = retry_after(response.headers)
             if asked > LONGEST_PAUSE:
-                raise HalluspanError(f"{self._name}: {problem}; it asks for a pause of {asked:.0f} s")
+                raise HalluspanError(f"{self._name}: {problem}; it asks for a pause of {asked} s")
             if attempt < self._retries:
                 # Jitter keeps concurrent requests from coming back all at once.
                 time.sleep(max(asked, FIRST_PAUSE * 2 ** min(attempt, 6) * random.uniform(0.5, 1)))
@@ -147,12 +147,3 @@ def _completions_url(endpoint: str) -> httpx.URL:
             base = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
             return url.copy_with(path=f"{base}/chat/completions")
     raise HalluspanError("the endpoint must be a URL such as http://localhost:8000/v1")
-
-
-def _retry_after(header: str) -> float:
-    """The pause that a server asks for, given in seconds or as a date; 0 if it asks for none."""
-    with suppress(ValueError):
-        return max(0.0, float(header))
-    with suppress(ValueError):
-        return parsedate_to_datetime(header).timestamp() - time.time()
-    return 0.0

@@ -12,6 +12,7 @@ import regex
 from halluspan import __version__
 from halluspan.errors import HalluspanError, first_line
 from halluspan.files.documents import html_text
+from halluspan.retrying import retry_after
 from halluspan.words import UNSPACED
 
 API = "https://{lang}.wikipedia.org/w/api.php"
@@ -144,8 +145,7 @@ def _call(client: httpx.Client, url: str, params: dict[str, str]) -> Any:
             response = client.get(url, params={**params, "format": "json", "formatversion": "2"})
             if response.status_code not in (httpx.codes.TOO_MANY_REQUESTS, httpx.codes.SERVICE_UNAVAILABLE):
                 break
-            asked = response.headers.get("Retry-After", "")
-            wait = int(asked) if asked.isdecimal() else 5
+            wait = retry_after(response.headers, default=5)
             if attempt == ATTEMPTS or wait > MAX_WAIT_SECONDS:
                 raise HalluspanError(f"Wikipedia is limiting requests; try again in {max(wait, 1)} s")
             time.sleep(wait)
