@@ -16,6 +16,13 @@ def without(marked):
     [
         ("The mill closed in 1950, and ⟦a fire destroyed it later⟧.", "The mill closed in 1950."),
         ("The mill, which ⟦monks had built⟧, closed in 1950.", "The mill closed in 1950."),
+        ("The mill closed in 1950 ⟦after a fire broke out⟧.", "The mill closed in 1950."),
+        (
+            "The mill and its weir closed in 1950 ⟦and was never used again⟧.",
+            "The mill and its weir closed in 1950.",
+        ),
+        ("Le moulin a fermé en 1950, ⟦après un grand incendie⟧.", "Le moulin a fermé en 1950."),
+        ("这座磨坊于1950年正式关闭，⟦设备全部卖给外地⟧。", "这座磨坊于1950年正式关闭。"),
         ("The mill (⟦1802⟧) closed in 1950.", "The mill closed in 1950."),
         ("It closed. ⟦Monks had built the mill⟧. Nothing remains.", "It closed. Nothing remains."),
         ("It closed. ⟦Monks had built the mill⟧. ⟦They left it in 1530⟧.\n", "It closed.\n"),
@@ -45,6 +52,8 @@ def test_a_whole_addition_goes_with_its_punctuation(marked, left):
         "It runs through Leeds, York, and ⟦Newcastle upon Tyne⟧.",
         "Er floh aus der Stadt, und ⟦zwar weil er einen Boten erschlagen⟧ hatte.",
         "The mill on the river (⟦Alte Mühle⟧) closed in 1950.",
+        "The road runs between Leeds and ⟦the old town of York⟧.",
+        "根据当地档案馆的记载，⟦这座磨坊是由修道院的僧侣们建造的⟧。",
         "Yes, but ⟦only monks could use it⟧.",
     ],
 )

@@ -22,9 +22,17 @@ und aber wobei obwohl während och men vilket medan där
 ja mutta joka jossa mikä vaikka ale přičemž který která které kde
 y pero aunque donde mientras però on mentre et mais qui où dont tandis ma dove sebbene eta baina
 ولكن لكن مما حيث وقد وهو وهي كما و اما ولی और लेकिन जबकि जिससे जिसे"""
+# Words that add a circumstance after a comma. A main clause does not start with them.
+_CIRCUMSTANCES = """after because with without thanks despite plus so weil nachdem da mit ohne sowie was
+efter eftersom med utan trots koska sillä kun joten protože po s což takže včetně
+tras porque con sin gracias incluido cuando amb sense després perquè gràcies quan avec sans après car parce
+grâce lorsque ce dopo perché poiché senza grazie che quando بعد مع بسبب لأن که چون زیرا با जो क्योंकि जिसमें तथा"""
+# These start an addition with no comma too. There they must be flagged themselves, or they may join a list.
+_UNPUNCTUATED = "and after because und och efter eftersom et y i e ja eta और و"
+_TAIL = r"(?P<body>[^,，،;()（）]+?)(?=[.!。！।]?$)"
+_BARE_CLAUSE = regex.compile(rf"(?<![,،;]) (?=(?:{'|'.join(_UNPUNCTUATED.split())}) ){_TAIL}")
 _CLAUSE = regex.compile(
-    rf"(?:[,،;] (?:{'|'.join(_CONNECTIVES.split())}) |，(?:并|而且|此外|另外|同时|其中|加上|还|也|这))"
-    r"(?P<body>[^,，،;()（）]+?)(?=[.!。！।]?$)"
+    rf"(?:[,،;] (?:{'|'.join(f'{_CONNECTIVES} {_CIRCUMSTANCES}'.split())}) |، و|，(?![他她它])){_TAIL}"
 )
 _RELATIVE = regex.compile(r", (?:which|who|whose) (?P<body>[^,;()]+),(?= (?!and |but |or )\p{Ll})")
 _BRACKET = regex.compile(r" ?[(（](?P<body>[^()（）]+)[)）]")
@@ -64,18 +72,22 @@ def _free(answer: str, flagged: Mask, sentences: Sequence[Range]) -> Mask:
 
 def _pieces(text: str, marks: Mask) -> Iterator[Range]:
     whole = size(text)
-    for pattern in (_BRACKET, _RELATIVE, _CLAUSE):
-        for match in pattern.finditer(text):
+    for pattern in (_BRACKET, _RELATIVE, _CLAUSE, _BARE_CLAUSE):
+        for match in pattern.finditer(text, overlapped=pattern is _BARE_CLAUSE):
             body, (start, end) = match["body"], match.span()
             inside, words = marks[slice(*match.span("body"))], word_ranges(body)
             if _share(body, inside) < FLAGGED or not inside[words[-1][1] - 1]:
+                continue
+            if pattern is _BARE_CLAUSE and not (inside[0] and size(body) >= MIN_WORDS):
                 continue
             # A run of capitals after ", and" is the end of a list.
             lower = sum(not body[left].isupper() for left, _ in words)
             is_clause = size(body) >= MIN_WORDS - 1 and 2 * lower > len(words)
             # Other short brackets are mostly glosses, which evidence lacks although they are right.
             is_figure = pattern is _BRACKET and any(map(str.isdecimal, body))
-            if whole - size(match[0]) >= MIN_WORDS and (is_figure or is_clause):
+            # A Chinese comma may also follow a mere opening ("According to the museum,"), which is short.
+            least = max(MIN_WORDS, size(body) * (match[0][0] == "，"))
+            if whole - size(match[0]) >= least and (is_figure or is_clause):
                 yield start, end
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # What an answer's best replacement needs, against its rivals and "none of them", and what each further one
 # does: the ranking is fitted to answers with one error, and is less sure where there are more.
-MIN_PROBABILITY, MIN_FURTHER = 0.3, 0.45
+MIN_PROBABILITY, MIN_FURTHER = 0.2, 0.45
 # These bound the work: the spans that are looked at, their length, and what is read for each.
 MAX_SPANS = 24
 MAX_SPAN_WORDS = 8
@@ -37,7 +37,7 @@ SENTENCE_CHARS = 2000
 # Evidence this short is read whole, since "It opened in 1932" may share no word with the answer.
 SHORT_EVIDENCE = 2000
 # Evidence that covers less of the question and of the unflagged words is about something else.
-ON_TOPIC = 0.2
+ON_TOPIC = 0.12
 # A removal needs evidence that covers this much of the rest, and less than this of what goes.
 REST_COVERED, REMOVED_COVERED = 0.35, 0.5
 
