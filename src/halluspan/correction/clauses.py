@@ -26,7 +26,8 @@ y pero aunque donde mientras però on mentre et mais qui où dont tandis ma dove
 _CIRCUMSTANCES = """after because with without thanks despite plus so weil nachdem da mit ohne sowie was
 efter eftersom med utan trots koska sillä kun joten protože po s což takže včetně
 tras porque con sin gracias incluido cuando amb sense després perquè gràcies quan avec sans après car parce
-grâce lorsque ce dopo perché poiché senza grazie che quando بعد مع بسبب لأن که چون زیرا با जो क्योंकि जिसमें तथा"""
+grâce lorsque ce dopo perché poiché senza grazie che quando
+بعد مع بسبب لأن که چون زیرا با जो क्योंकि जिसमें तथा"""
 # These start an addition with no comma too. There they must be flagged themselves, or they may join a list.
 _UNPUNCTUATED = "and after because und och efter eftersom et y i e ja eta और و"
 _TAIL = r"(?P<body>[^,，،;()（）]+?)(?=[.!。！।]?$)"
