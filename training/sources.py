@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from halluspan.errors import HalluspanError, first_line
+from halluspan.errors import HalluspanError
+from halluspan.files.hub import DatasetRows
 from halluspan.files.tables import Row, read_rows
-from halluspan.layout import names_repo
 from halluspan.records import ANSWER, COLUMNS, LABELS, Record, fold_of, read_labelled, read_list, read_record
 from halluspan.sources.fetch import fetch
 from halluspan.sources.manifest import read_manifest
@@ -60,17 +60,9 @@ def with_spans(record: Record, spans: Iterable[Range]) -> Record:
 
 
 def hub_rows(name: str | None, config: str | None, split: str) -> Iterator[Row]:
-    from datasets import load_dataset
-
     if name is None:
         raise HalluspanError("this recipe reads the dataset; pass --dataset DIR")
-    if not names_repo(name):
-        raise HalluspanError(f"no dataset {name}; `halluspan build` makes one")
-    try:
-        rows = load_dataset(name, config, split=split)
-    except (OSError, ValueError) as error:
-        raise HalluspanError(f"cannot load {name}: {first_line(error)}") from None
-    return (Row(f"{name} {split}, row {number}", row) for number, row in enumerate(rows, 1))
+    return iter(DatasetRows(name, config, split))
 
 
 def _any_row(row: Row) -> Record:

@@ -1,26 +1,27 @@
-"""The arguments and input that `detect` and `rewrite` share: files of answers, or one answer."""
+"""The arguments and input that `detect` and `rewrite` share: files and datasets, or one answer."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import tee
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
 
 from halluspan.detection.limits import read_checked
 from halluspan.errors import HalluspanError
-from halluspan.files.atomic import write_jsonl
 from halluspan.files.documents import read_document
-from halluspan.files.tables import Row, column_key, read_rows
+from halluspan.files.hub import DatasetRows, names_dataset
+from halluspan.files.tables import Row, read_rows
 from halluspan.records import COLUMNS, Record
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", type=Path, nargs="*", metavar="FILE", help="JSONL, JSON, CSV, Excel or Parquet"
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="JSONL, JSON, CSV, Excel or Parquet; or a dataset, as a folder or a Hub id",
     )
+    parser.add_argument("--config", metavar="NAME", help="of a dataset")
+    parser.add_argument("--split", metavar="NAME", help="of a dataset; default: test, or the only one")
     parser.add_argument("--out", type=Path, metavar="FILE.jsonl", help="where the results go")
     parser.add_argument("--model", default="base", help="small, base, large, a folder or a Hub id")
     parser.add_argument("-q", "--question", default="")
@@ -42,30 +43,31 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 class Answers:
-    """The rows that the arguments name. Making one checks them all, before any model is loaded."""
+    """The rows that the arguments name. Each pass reads and checks them anew, so none stays in memory."""
 
     def __init__(self, args: Namespace) -> None:
+        _check_arguments(args)
         self._args = args
-        if bool(args.files) == (args.answer is not None):
-            raise HalluspanError("give either FILE... --out FILE.jsonl, or -q QUESTION -a ANSWER")
-        if args.files and (args.out is None or args.question):
-            raise HalluspanError("with files, name the output with --out FILE.jsonl, and leave out -q")
-        if args.out and args.out.suffix.lower() not in (".jsonl", ".ndjson", ""):
-            raise HalluspanError(f"{args.out}: the output is JSON Lines, so end its name in .jsonl")
-        if args.out and any(args.out.resolve() == path.resolve() for path in args.files):
-            raise HalluspanError(f"{args.out} is also an input; name another output file")
-        self._shared = (*args.evidence, *map(read_document, args.evidence_file))
-        self.count = sum(1 for _ in self._read())
+        self.shared_evidence = (*args.evidence, *map(read_document, args.evidence_file))
+        self._datasets = {
+            name: DatasetRows(name, args.config, args.split, in_place=True)
+            for name in filter(names_dataset, args.files)
+        }
 
-    def _read(self) -> Iterator[tuple[Row, Record]]:
-        args = self._args
-        rows: Iterable[Row] = (row for path in args.files for row in read_rows(path, COLUMNS))
-        for row in (
-            rows if args.files else [Row("the arguments", {"question": args.question, "answer": args.answer})]
-        ):
-            yield row, read_checked(row, self._shared)
+    def __iter__(self) -> Iterator[tuple[Row, Record]]:
+        for row in self._rows():
+            record = read_checked(row, self.shared_evidence)
+            if self._args.wikipedia is not None and not record.question.strip():
+                raise row.error("a Wikipedia look-up needs a question")
+            yield row, record
 
-    def _looked_up(self, record: Record) -> Record:
+    def _rows(self) -> Iterator[Row]:
+        if not self._args.files:
+            yield Row("the arguments", {"question": self._args.question, "answer": self._args.answer})
+        for name in self._args.files:
+            yield from self._datasets.get(name) or read_rows(Path(name), COLUMNS)
+
+    def looked_up(self, record: Record) -> Record:
         if self._args.wikipedia is None:
             return record
         from halluspan.wikipedia import look_up
@@ -74,23 +76,21 @@ class Answers:
         return replace(record, evidence=(*record.evidence, *(page.text for page in pages)))
 
     def only(self) -> Record:
-        return self._looked_up(next(self._read())[1])
-
-    def write(self, work: Callable[[Iterable[Record]], Iterable[dict[str, Any]]]) -> None:
-        """Stream every row through `work` into the output, in order and with its own columns."""
-        for_work, for_output = tee(self._read())
-        done = work(self._looked_up(record) for _, record in for_work)
-        bar = tqdm(zip(for_output, done, strict=True), total=self.count, unit="answer", disable=None)
-        write_jsonl(
-            self._args.out, (_joined(number, *read, new) for number, (read, new) in enumerate(bar, 1))
-        )
+        return self.looked_up(next(iter(self))[1])
 
 
-def _joined(number: int, row: Row, record: Record, new: dict[str, Any]) -> dict[str, Any]:
-    """An input column that shares a name with a result, such as gold labels, is kept as `input_NAME`."""
-    kept = {
-        f"input_{key}" if key in new else name: value
-        for name, value in row.values.items()
-        if (key := column_key(name)) != "id"
-    }
-    return {"id": row.get("id") if record.id else number, **kept, **new}
+def _check_arguments(args: Namespace) -> None:
+    if bool(args.files) == (args.answer is not None):
+        raise HalluspanError("give either FILE... --out FILE.jsonl, or -q QUESTION -a ANSWER")
+    if args.files and (args.out is None or args.question):
+        raise HalluspanError("with files, name the output with --out FILE.jsonl, and leave out -q")
+    if (args.config or args.split) and not any(map(names_dataset, args.files)):
+        raise HalluspanError("--config and --split need a dataset: a folder that exists, or a Hub id")
+    if args.out is None:
+        return
+    if args.out.is_dir():
+        raise HalluspanError(f"{args.out} is a folder; name a file")
+    if args.out.suffix.lower() not in (".jsonl", ".ndjson", ""):
+        raise HalluspanError(f"{args.out}: the output is JSON Lines, so end its name in .jsonl")
+    if any(args.out.resolve().is_relative_to(Path(name).resolve()) for name in args.files):
+        raise HalluspanError(f"{args.out} is also an input, or inside one; name another output file")

@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from halluspan.commands.answers import Answers, add_arguments
+from halluspan.commands.answers import add_arguments
+from halluspan.commands.running import run_detector
 from halluspan.terminal import print_detection
 
 
@@ -11,13 +12,4 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    answers = Answers(args)
-
-    from halluspan import Detector
-
-    detector = Detector.from_pretrained(args.model)
-    if args.out is None:
-        print_detection(next(detector.stream([answers.only()])))
-    else:
-        answers.write(lambda records: (found.to_dict() for found in detector.stream(records)))
-        print(f"Wrote {answers.count:,} rows to {args.out}")
+    run_detector(args, lambda detector, records: detector.stream(records), print_detection, ["detect"])

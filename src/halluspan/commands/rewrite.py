@@ -1,18 +1,22 @@
 """`halluspan rewrite`: a suggested rewrite for one answer in the terminal, or for files as JSON Lines."""
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from itertools import tee
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from halluspan.chat import add_chat_arguments, open_chat
-from halluspan.commands.answers import Answers, add_arguments
+from halluspan.commands.answers import add_arguments
+from halluspan.commands.running import run_detector
 from halluspan.correction import Suggestion
 from halluspan.errors import HalluspanError
 from halluspan.records import Record
 from halluspan.terminal import plain, print_lines
+
+if TYPE_CHECKING:
+    from halluspan import Detector
 
 # The brackets of `git diff --word-diff`, which survive a pipe.
 _LOOKS = {"kept": ("{}", ""), "deleted": ("[-{}-]", "red"), "inserted": ("{{+{}+}}", "bold green")}
@@ -27,22 +31,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if not args.llm and (args.endpoint or args.provider):
         raise HalluspanError("name the chat model with --llm NAME")
-    answers = Answers(args)
     with open_chat(args.llm, args) if args.llm else nullcontext() as llm:
-        from halluspan import Detector
 
-        detector = Detector.from_pretrained(args.model)
-
-        def suggestions(records: Iterable[Record]) -> Iterator[Suggestion]:
-            to_detect, to_correct = tee(records)
-            for record, found in zip(to_correct, detector.stream(to_detect), strict=True):
+        def suggestions(detector: "Detector", records: Sequence[Record]) -> Iterator[Suggestion]:
+            for record, found in zip(records, detector.stream(records), strict=True):
                 yield detector.correct(record, found, llm=llm)
 
-        if args.out is None:
-            print_suggestion(next(suggestions([answers.only()])))
-        else:
-            answers.write(lambda records: (one.to_dict() for one in suggestions(records)))
-            print(f"Wrote {answers.count:,} rows to {args.out}")
+        settings = ["rewrite", args.llm, args.endpoint, args.provider]
+        run_detector(args, suggestions, print_suggestion, settings, remote=llm is not None)
 
 
 def print_suggestion(suggestion: Suggestion) -> None:
