@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from zipfile import ZipFile, is_zipfile
 
 from halluspan.errors import HalluspanError, located
 from halluspan.files.atomic import json_line
@@ -22,7 +21,6 @@ from .limits import check_record, check_text
 SUFFIXES = (".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt", ".xlsx")
 # A browser keeps about 5 million characters for a site: the answers, and each again with its rewrite.
 MAX_CHARS = 2_000_000
-MAX_UNZIPPED_BYTES = 100_000_000
 _LINE_END = re.compile(r"\r\n?")
 # An answer as the browser keeps it. `key` is the same in any file that holds it.
 Task = dict[str, str]
@@ -41,10 +39,6 @@ def sample_tasks() -> list[Task]:
 
 def read_tasks(path: Path) -> list[Task]:
     """Each distinct answer of a file that `detect` reads, or of one in the corpus format."""
-    if is_zipfile(path):
-        with ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNZIPPED_BYTES:
-                raise HalluspanError(f"{path}: too large once unpacked; split it")
     tasks: dict[str, Task] = {}
     size = 0
     for row in read_rows(path, (*COLUMNS, "qid", "original_answer")):

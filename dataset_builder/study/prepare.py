@@ -2,6 +2,7 @@
 
 import csv
 import random
+import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,8 @@ from pathlib import Path
 from halluspan.detection.limits import read_checked
 from halluspan.errors import HalluspanError
 from halluspan.files.atomic import new_folder
-from halluspan.files.tables import open_text, read_rows
+from halluspan.files.documents import read_text
+from halluspan.files.tables import read_rows
 from halluspan.records import ANSWER, QUESTION
 
 from .handout import make_handout
@@ -17,6 +19,7 @@ from .plan import PLAN_FILE, Item, Participant, make_plan, write_plan
 
 PARTICIPANTS_FILE = "participants.csv"
 MAX_PARTICIPANTS = 10_000
+MAX_INSTRUCTIONS_BYTES = 100_000
 INSTRUCTIONS = """\
 A language model wrote the answers below, and they may get facts wrong: names, dates, places, events or \
 anything else. Please check each answer and edit it until everything in it is true.
@@ -91,9 +94,12 @@ def _check_options(args: Namespace) -> None:
         raise HalluspanError("--group-size and --per-condition must be at least 1")
     if len({tool.strip().casefold() for tool in args.tools}) < len(args.tools):
         raise HalluspanError("--tools names the same tool twice")
-    # A spreadsheet would run a name such as "=A1" as a formula.
-    if odd := [tool for tool in args.tools if not (tool[:1].isalnum() and tool.isprintable())]:
-        raise HalluspanError(f"--tools: {odd[0]!r} must be one line that starts with a letter or a digit")
+    # A spreadsheet would run a name such as "=A1" as a formula, and in much of Europe starts a cell at ";".
+    for tool in args.tools:
+        if not (tool.isprintable() and all(part.lstrip()[:1].isalnum() for part in re.split("[;,]", tool))):
+            raise HalluspanError(
+                f"--tools: {tool!r} must be one line, with a letter or a digit first and after each , or ;"
+            )
 
 
 def read_items(path: Path) -> list[Item]:
@@ -112,12 +118,7 @@ def read_items(path: Path) -> list[Item]:
 
 
 def _read_instructions(path: Path) -> str:
-    try:
-        with open_text(path) as file:
-            text = file.read().strip()
-    except UnicodeError:
-        raise HalluspanError(f"{path}: not Unicode text; save it as plain text in UTF-8") from None
-    if not text:
+    if not (text := read_text(path, MAX_INSTRUCTIONS_BYTES).strip()):
         raise HalluspanError(f"{path}: no instructions")
     return text
 

@@ -10,7 +10,8 @@ import regex
 from halluspan.corruption import make_pairs
 from halluspan.detection.limits import read_checked
 from halluspan.errors import HalluspanError
-from halluspan.files.tables import Row, open_text, read_rows
+from halluspan.files.documents import read_text
+from halluspan.files.tables import Row, read_rows
 from halluspan.layout import BUILD_FILE, read_build
 from halluspan.records import COLUMNS, Record
 from halluspan.words import sentence_ranges
@@ -79,13 +80,7 @@ def _rows(path: Path, lang: str | None) -> Iterator[Record]:
 
 def _passages(path: Path) -> Iterator[str]:
     """A document in pieces of whole sentences, so that no row carries all of it as evidence."""
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise HalluspanError(f"{path} is over the limit of {MAX_DOCUMENT_BYTES:,} bytes; split it")
-    try:
-        with open_text(path) as file:
-            text = _CODE.sub("", file.read())
-    except UnicodeError:
-        raise HalluspanError(f"{path}: not Unicode text; save it as UTF-8") from None
+    text = _CODE.sub("", read_text(path, MAX_DOCUMENT_BYTES))
     start = 0
     for _, end in sentence_ranges(text):
         # A line without a full stop may be a wrapped one, so it is cut only as a last resort.

@@ -1,8 +1,9 @@
 import json
+import random
 
 import pytest
 
-from halluspan import Rewrite
+from halluspan import HalluspanError, Rewrite
 from halluspan.rewriting.corpus import FIELDS, Entry, read_corpus, write_corpus
 
 ENTRIES = [
@@ -33,3 +34,23 @@ def test_each_bad_entry_is_listed_and_the_rest_are_read(tmp_path):
     assert entries == ENTRIES[:1]
     assert refused[:2] == [f"{path}, item 1: no uid", f"{path}, item 3: no modified_answer"]
     assert refused[2].startswith(f"{path}, item 4: original_with_deletions: ")
+
+
+def test_damaged_files_are_read_or_get_one_line(tmp_path):
+    rng, path, outcomes = random.Random(0), tmp_path / "corpus.json", set()
+    write_corpus(path, ENTRIES)
+    whole = path.read_bytes()
+    for _ in range(500):
+        at = rng.randrange(len(whole))
+        damage = rng.choice(
+            [b"<del>", b"</ins>", b"&#0;", b"&#xD800;", b"1e999", b"[", rng.randbytes(1), b""]
+        )
+        path.write_bytes(whole[:at] + damage + whole[at + rng.randrange(3) :])
+        try:
+            entries, lines = read_corpus(path)
+            outcomes.add(len(entries))
+        except HalluspanError as error:
+            lines = [str(error)]
+            outcomes.add(None)
+        assert all(line.startswith(str(path)) and "\n" not in line for line in lines)
+    assert outcomes == {None, 1, 2}

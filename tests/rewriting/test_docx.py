@@ -6,6 +6,7 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 import pytest
 
 from halluspan import HalluspanError, Rewrite, read_docx
+from halluspan.files import archives
 from halluspan.rewriting import package
 
 TRANSITIONAL = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
@@ -51,6 +52,18 @@ A, B, C = r("a"), r("b"), r("c")
 CASES = {
     "empty": ("", "", ""),
     "move": (p(f"<moveFrom>{A}</moveFrom>{B}<moveTo>{A}</moveTo>"), "ab", "ba"),
+    "moved paragraph": (
+        f"<moveFromRangeStart/>{p(f'<moveFrom>{A}</moveFrom>', '<moveFrom/>')}<moveFromRangeEnd/>{p(B)}"
+        f"<moveToRangeStart/>{p(f'<moveTo>{A}<del>{B}</del></moveTo>', '<moveTo/>')}<moveToRangeEnd/>{p(C)}",
+        "a\nb\nc",
+        "b\na\nc",
+    ),
+    "link replaced, as fields": (p(f"{A}<del>{fld('', B)}</del><ins>{fld('', C)}</ins>"), "ab", "ac"),
+    "link inserted, and its text edited": (
+        p(f"<ins><hyperlink>{A}</hyperlink></ins><hyperlink><del>{B}</del><ins>{C}</ins></hyperlink>"),
+        "b",
+        "ac",
+    ),
     "inserted, then deleted": (p(f"{A}<ins><del>{B}</del>{C}</ins>", "<ins/><del/>") + p(A), "aa", "aca"),
     "merged paragraphs": (p(A, "<del/>") + p(B), "a\nb", "ab"),
     "last paragraph inserted": (p(A) + p(f"<ins>{B}</ins>", "<ins/>"), "a", "a\nb"),
@@ -158,9 +171,17 @@ def test_bad_content_is_refused(tmp_path, xml, options, message):
         read_docx(save(tmp_path, xml, **options))
 
 
-@pytest.mark.parametrize("limit", ["MAX_FILE_BYTES", "MAX_XML_BYTES", "MAX_XML_TAGS"])
-def test_oversized_files_are_refused(tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(package, limit, 200)
+@pytest.mark.parametrize(
+    ("module", "limit", "value"),
+    [
+        (archives, "MAX_FILE_BYTES", 200),
+        (archives, "MAX_PARTS", 1),
+        (package, "MAX_XML_BYTES", 200),
+        (package, "MAX_XML_TAGS", 200),
+    ],
+)
+def test_oversized_files_are_refused(tmp_path, monkeypatch, module, limit, value):
+    monkeypatch.setattr(module, limit, value)
     with pytest.raises(HalluspanError, match="too large"):
         read_docx(save(tmp_path, document(p(A) * 100)))
 

@@ -106,6 +106,15 @@ def test_diff_refuses_more_work_than_its_limit(monkeypatch):
         Rewrite.from_texts("甲" * 3000, "乙" * 3000)
 
 
+def test_diff_refuses_an_enormous_text():
+    with pytest.raises(HalluspanError, match="5,000,000 characters"):
+        Rewrite.from_texts("a", "a " * 2_500_001)
+
+
+def test_a_flag_is_replaced_whole():
+    assert Rewrite.from_texts("🇫🇮🇩🇪🇸🇪", "🇫🇮🇩🇰🇸🇪").deletions == [(2, 4)]
+
+
 def test_edits_come_in_any_order_and_touching_ones_join():
     found = Rewrite.from_edits("abcdef", [(5, 6, ""), (1, 2, "X"), (2, 3, "Y"), (0, 0, "")])
     assert found == Rewrite("abcdef", "aXYde", [(1, 3), (5, 6)], [(1, 3)])

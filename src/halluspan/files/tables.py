@@ -3,19 +3,29 @@
 import csv
 import io
 import json
+import math
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
-from zipfile import BadZipFile
 
-from halluspan.errors import HalluspanError, first_line
+from halluspan.errors import HalluspanError, first_line, located
+from halluspan.files.excel import Failed, Numbered, read_sheet
+from halluspan.files.sizes import check_size
 
-# How far down a table its header may stand.
+# How many filled rows of a table are searched for its header.
 HEADER_ROWS = 20
+MAX_COLUMNS = 16_384
 MAX_CELL_CHARS = 20_000_000
+# Characters of a line, or bytes of a Parquet row: room for the longest evidence with each character escaped.
+MAX_ROW_SIZE = 40_000_000
+MAX_JSON_BYTES = 100_000_000
+MAX_ROW_GROUP_BYTES = 200_000_000
+_SEPARATORS = ",;\t|"
+_HEADER_CHARS = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,13 +38,16 @@ class Row:
     def get(self, *names: str) -> Any:
         """The first of these columns that has a value, however its name is cased or spaced; else None."""
         values = {column_key(key): value for key, value in self.values.items()}
-        return next((values[name] for name in names if values.get(name) is not None), None)
+        return next((values[name] for name in names if not _missing(values.get(name))), None)
 
     def text(self, *names: str) -> str | None:
         """Like `get`, as text: a spreadsheet or JSON file may store the answer 1990 as a number."""
         value = self.get(*names)
         if isinstance(value, list | dict | bytes):
             raise self.error(f"{names[0]} must be text, not {type(value).__name__}")
+        # pandas turns the whole numbers of a column with a gap into floats.
+        if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+            value = int(value)
         return None if value is None else str(value)
 
     def require(self, *names: str) -> str:
@@ -47,8 +60,13 @@ class Row:
         return HalluspanError(f"{self.where}: {message}")
 
 
+def _missing(value: object) -> bool:
+    """NaN is how pandas writes a gap."""
+    return value is None or (isinstance(value, float) and math.isnan(value))
+
+
 def column_key(name: object) -> str:
-    return "_".join(str(name).lower().replace("-", " ").split())
+    return "_".join(str(name).lower().replace("-", " ").replace("\ufeff", "").split())
 
 
 def read_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
@@ -62,6 +80,8 @@ def read_rows(path: Path, columns: Collection[str]) -> Iterator[Row]:
         yield from reader(path, columns)
     except UnicodeError:
         raise HalluspanError(f"{path}: not Unicode text; save it as UTF-8") from None
+    except MemoryError:
+        raise HalluspanError(f"{path}: too large for the memory that is free; split it") from None
 
 
 def open_text(path: Path) -> TextIO:
@@ -70,17 +90,33 @@ def open_text(path: Path) -> TextIO:
     return io.TextIOWrapper(file, encoding=json.detect_encoding(file.peek(4)), newline="")
 
 
+def _lines(file: TextIO, path: Path) -> Iterator[str]:
+    """The file from its start, without ever holding a line that is past the limit."""
+    file.seek(0)
+    for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_SIZE + 1), ""), 1):
+        if len(line) > MAX_ROW_SIZE:
+            with located(f"{path}, line {number}"):
+                check_size(len(line), MAX_ROW_SIZE, "characters a line")
+        yield line
+
+
 def _json(path: Path, columns: Collection[str]) -> Iterator[Row]:
     """JSON Lines or one JSON value, told apart by content since people mix up the two endings."""
     with open_text(path) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-        first = next(lines, (0, ""))[1].strip()
-        file.seek(0)
+        # An array may be one line of any length.
+        is_array = file.read(1024).lstrip().startswith("[")
+        first = "[" if is_array else next(filter(None, map(str.strip, _lines(file, path))), "")
         if first.startswith("{") and first.endswith("}"):
-            for number, line in enumerate(file, 1):
-                if line.strip():
+            for number, line in enumerate(_lines(file, path), 1):
+                # Files that were joined end to end each bring their byte order mark.
+                if (line := line.removeprefix("\ufeff")).strip():
                     yield _object(f"{path}, line {number}", _parse(line, path, number))
         elif first:
+            with located(path):
+                check_size(
+                    path.stat().st_size, MAX_JSON_BYTES, "bytes", "write one whole object on each line"
+                )
+            file.seek(0)
             value = _parse(file.read(), path, 1)
             for number, item in enumerate(value if isinstance(value, list) else [value], 1):
                 yield _object(f"{path}, item {number}", item)
@@ -106,62 +142,88 @@ def _object(where: str, value: object) -> Row:
 def _csv(path: Path, columns: Collection[str]) -> Iterator[Row]:
     csv.field_size_limit(MAX_CELL_CHARS)
     with open_text(path) as file:
-        top = list(islice(file, HEADER_ROWS))
-        # The separator is the one under which a header appears; a sniffer is misled by prose.
-        delimiter = max(",;\t|", key=lambda d: _header(list(csv.reader(top, delimiter=d)), columns)[0])
-        file.seek(0)
-        reader = csv.reader(file, delimiter=delimiter, strict=True, skipinitialspace=_padded(top, delimiter))
-        try:
-            yield from _table(str(path), reader, columns)
-        except csv.Error as error:
-            raise HalluspanError(f"{path}, line {reader.line_num}: broken quoting ({error})") from None
+        # Each line of the top is cut short, as only a header is looked for.
+        pieces = iter(lambda: file.readline(_HEADER_CHARS), "")
+        top = list(islice((line for line in pieces if line.strip(_SEPARATORS + " \r\n")), HEADER_ROWS))
+        delimiter, padded = _dialect(top, "\t" if path.suffix.lower() == ".tsv" else ",", columns)
+        reader = csv.reader(_lines(file, path), delimiter=delimiter, strict=True, skipinitialspace=padded)
+        yield from _table(path, _records(path, reader), columns, sheet=False)
 
 
-def _padded(top: Sequence[str], delimiter: str) -> bool:
-    """Whether every line was typed with a space after its first separator, as in `id, answer`."""
-    pattern = re.compile(rf'(?:"[^"]*"|[^"{delimiter}]*)[{delimiter}]( ?)')
-    return all(match[1] for line in top[:2] if (match := pattern.match(line)))
+def _dialect(top: Sequence[str], usual: str, columns: Collection[str]) -> tuple[str, bool]:
+    """The separator, and whether a space was typed after each, as in `id, answer`."""
+    stated = re.fullmatch(r'"?sep=([^"\r\n])"?\s*', top[0], re.IGNORECASE) if top else None
+    # The separator is the one under which a header appears; a sniffer is misled by prose.
+    headers = {
+        d: _header([next(csv.reader([line], delimiter=d, skipinitialspace=True)) for line in top], columns)
+        for d in (stated[1] if stated else dict.fromkeys(usual + _SEPARATORS))
+    }
+    delimiter = max(headers, key=lambda d: headers[d][0])
+    at, sign = headers[delimiter][1], re.escape(delimiter)
+    pattern = re.compile(rf'(?:"[^"]*"|[^"{sign}]*){sign}( ?)')
+    spaces = [match[1] for line in top[at : at + 2] if (match := pattern.match(line))]
+    return delimiter, bool(spaces) and all(spaces)
+
+
+def _records(path: Path, reader: Iterable[list[str]]) -> Iterator[Numbered]:
+    number = 0
+    try:
+        for number, cells in enumerate(reader, 1):
+            if len(cells) > MAX_COLUMNS:
+                with located(f"{path}, row {number}"):
+                    check_size(len(cells), MAX_COLUMNS, "columns")
+            if any(map(str.strip, cells)):
+                yield number, cells
+    except csv.Error as error:
+        with located(f"{path}, row {number + 1}"):
+            if "limit" in str(error):
+                check_size(MAX_CELL_CHARS + 1, MAX_CELL_CHARS, "characters a cell", "is a quote left open?")
+            raise HalluspanError(f"broken quoting ({error})") from None
 
 
 def _excel(path: Path, columns: Collection[str]) -> Iterator[Row]:
-    from openpyxl import load_workbook
+    def is_table(rows: Iterator[Numbered]) -> bool:
+        return _header([cells for _, cells in islice(rows, HEADER_ROWS)], columns)[0] > 0
 
-    try:
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (BadZipFile, KeyError, OSError):
-        raise HalluspanError(f"{path}: not an Excel workbook, or a password protects it") from None
-    sheets = [s for s in book.worksheets if _header(list(islice(s.values, HEADER_ROWS)), columns)[0]]
-    if len(sheets) > 1:
-        names = " and ".join(repr(sheet.title) for sheet in sheets)
-        raise HalluspanError(f"{path}: sheets {names} could each be the table; keep one")
-    cells = (sheets or book.worksheets)[0].values
-    yield from _table(str(path), (["" if c is None else c for c in row] for row in cells), columns)
+    yield from _table(path, read_sheet(path, is_table), columns, sheet=True)
 
 
 def _header(top: Sequence[Sequence[Any]], columns: Collection[str]) -> tuple[int, int]:
     """How many of `columns` the best row names, and that row's index."""
-    counts = [len({column_key(cell) for cell in row} & set(columns)) for row in top] or [0]
+    counts = [len(set(_keys(row)) & set(columns)) for row in top] or [0]
     return max(counts), counts.index(max(counts))
 
 
-def _table(name: str, cells: Iterable[Sequence[Any]], columns: Collection[str]) -> Iterator[Row]:
-    rest = iter(cells)
-    top = list(islice(rest, HEADER_ROWS))
-    found, at = _header(top, columns)
+def _keys(cells: Iterable[Any]) -> Iterator[str]:
+    """A cell may hold a book, and no column's name is long."""
+    return (column_key(str(cell)[:200]) for cell in cells)
+
+
+def _table(path: Path, rows: Iterator[Numbered], columns: Collection[str], *, sheet: bool) -> Iterator[Row]:
+    """A sheet's row ends at its last value, wherever that is. A text's row should fit the header."""
+    top = list(islice(rows, HEADER_ROWS))
+    found, at = _header([cells for _, cells in top], columns)
     if not found:
-        raise HalluspanError(f"{name}: no header row naming any of {', '.join(columns)}")
-    header = [str(cell).strip() for cell in top[at]]
-    keys = [column_key(cell) for cell in header]
-    if twice := [key for key in keys if key and keys.count(key) > 1]:
-        raise HalluspanError(f"{name}, row {at + 1}: two columns are named {twice[0]}")
-    for number, row in enumerate((row for part in (top[at + 1 :], rest) for row in part), at + 2):
-        if not any(str(cell).strip() for cell in row) or [column_key(cell) for cell in row] == keys:
-            continue
-        if any(str(cell).strip() for cell in row[len(header) :]):
-            raise HalluspanError(
-                f"{name}, row {number}: more cells than the header; quote text that holds the separator"
-            )
-        yield Row(f"{name}, row {number}", {k: v for k, v in zip(header, row, strict=False) if k})
+        raise HalluspanError(f"{path}: no header row naming any of {', '.join(columns)}")
+    number, header = top[at]
+    keys = {index: key for index, key in enumerate(_keys(header)) if key}
+    names = {index: str(header[index]).strip() for index in keys}
+    if twice := [key for key, count in Counter(keys.values()).items() if count > 1]:
+        raise HalluspanError(f"{path}, row {number}: two columns are named {twice[0]}")
+    for number, cells in chain(top[at + 1 :], rows):
+        if sheet:
+            cells += [""] * (len(header) - len(cells))
+        named = {index: cells[index] for index in keys if index < len(cells)}
+        row = Row(f"{path}, row {number}", {names[index]: cell for index, cell in named.items()})
+        for index, cell in named.items():
+            if isinstance(cell, Failed) and keys[index] in columns:
+                cause = f"the error {cell}" if cell else "a formula with no saved result"
+                raise row.error(f"{names[index]} holds {cause}; put its text there")
+        if not sheet and any(map(str.strip, cells[len(header) :])):
+            raise row.error("more cells than the header; quote text that holds the separator")
+        repeats_header = len(keys) > 1 and list(_keys(named.values())) == list(keys.values())
+        if not repeats_header and any(str(cell).strip() for cell in named.values()):
+            yield row
 
 
 def _parquet(path: Path, columns: Collection[str]) -> Iterator[Row]:
@@ -169,12 +231,23 @@ def _parquet(path: Path, columns: Collection[str]) -> Iterator[Row]:
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(path) as file:
-            rows = (row for batch in file.iter_batches(batch_size=512) for row in batch.to_pylist())
-            for number, values in enumerate(rows, 1):
-                yield Row(f"{path}, row {number}", values)
-    except pa.ArrowException as error:
-        raise HalluspanError(f"{path}: not a Parquet file ({first_line(error)})") from None
+        with pq.ParquetFile(path, pre_buffer=False) as file:
+            for group in map(file.metadata.row_group, range(file.num_row_groups)):
+                # A run of equal values takes no room in the file, but does in memory.
+                chunks = map(group.column, range(group.num_columns))
+                size = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
+                with located(path):
+                    check_size(size, MAX_ROW_GROUP_BYTES, "bytes a row group", "lower its row_group_size")
+                    check_size(size // max(group.num_rows, 1), MAX_ROW_SIZE, "bytes a row")
+            # One row at a time, since a long text that is stored once may stand in every row.
+            for number, batch in enumerate(file.iter_batches(batch_size=1, use_threads=False), 1):
+                with located(where := f"{path}, row {number}"):
+                    check_size(batch.nbytes, MAX_ROW_SIZE, "bytes a row")
+                yield Row(where, batch.to_pylist()[0])
+    except (HalluspanError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, OverflowError, ValueError) as error:
+        raise HalluspanError(f"{path}: corrupt, or not a Parquet file ({first_line(error)})") from None
 
 
 _READERS = {

@@ -1,6 +1,5 @@
 """The rewriting corpus: one entry for each person's rewrite of an answer, in the paper's seven fields."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +39,7 @@ def _identifier(row: Row, name: str) -> int | str:
     value = row.get(name)
     if type(value) is int or (isinstance(value, float) and value.is_integer()):
         return int(value)
-    # NaN is how pandas writes a missing id.
-    if (isinstance(value, float) and math.isnan(value)) or not (text := row.require(name).strip()):
+    if not (text := row.require(name).strip()):
         raise row.error(f"no {name}")
     return text
 

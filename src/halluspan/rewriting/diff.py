@@ -14,9 +14,11 @@ import regex
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from halluspan.errors import HalluspanError
+from halluspan.files.sizes import check_size
 from halluspan.words import WORD, sentence_ranges
 
-_TOKEN = regex.compile(rf"({WORD.pattern})|\X", regex.V1)
+# Flags are named because \X would count back over a whole row of them at each one.
+_TOKEN = regex.compile(rf"({WORD.pattern})|\p{{Regional_Indicator}}{{2}}|\X", regex.V1)
 
 # What keeping a token is worth, and what starting a kept stretch costs.
 _SPACE, _SIGN, _WORD = 1, 4, 8
@@ -28,6 +30,7 @@ _TABLE_CELLS = 4_000_000
 _ANCHOR = 16
 # Tokens times changed tokens: any two texts of 200,000 characters, and longer ones that are alike.
 MAX_WORK = 200_000**2
+MAX_CHARS = 5_000_000
 
 # Tokens that both texts share: where they start in the one and in the other, and how many they are.
 _Block = tuple[int, int, int]
@@ -47,6 +50,7 @@ class _Tokens:
 
 def diff(original: str, revised: str) -> list[tuple[int, int, str]]:
     """`(start, end, replacement)` for each changed range of `original`, in order."""
+    check_size(max(len(original), len(revised)), MAX_CHARS, "characters", "compare the texts part by part")
     vocabulary: dict[str, int] = {}
     old, new = _tokenize(original, vocabulary), _tokenize(revised, vocabulary)
     blocks = _joined(_match(old.ids, new.ids, old.worth), len(old.ids), len(new.ids))

@@ -77,12 +77,9 @@ class Rewrite:
             deleted = read_tags(original_with_deletions, original, "del")
         with located("modified_with_insertions"):
             inserted = read_tags(modified_with_insertions, revised, "ins")
-        readings = {
-            (tuple(_tidy(deletions, len(original))), tuple(_tidy(insertions, len(revised))))
-            for deletions in deleted
-            for insertions in inserted
-            if _without(original, deletions) == _without(revised, insertions)
-        }
+        olds = {tuple(_tidy(ranges, len(original))): _without(original, ranges) for ranges in deleted}
+        news = {tuple(_tidy(ranges, len(revised))): _without(revised, ranges) for ranges in inserted}
+        readings = [(old, new) for old, kept in olds.items() for new, left in news.items() if kept == left]
         if len(readings) > 1:
             raise HalluspanError(
                 "the tags can be read in several ways; write the answer's own < as &lt; between them"

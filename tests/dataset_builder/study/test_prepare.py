@@ -60,7 +60,6 @@ def test_own_instructions_and_even_shuffled_groups(tmp_path):
         ([{"question": "Q", "answer": ""}], [], "line 1: the answer is empty"),
         (answers(1), ["--group-size", "0"], "at least 1"),
         (answers(1), ["--tools", "Bing", "bing"], "twice"),
-        (answers(1), ["--tools", "=A1"], "starts with a letter"),
         (answers(1), ["--per-condition", "99999"], "more than 10,000"),
     ],
 )
@@ -68,6 +67,18 @@ def test_bad_input_writes_nothing(tmp_path, capsys, rows, options, message):
     assert prepare(tmp_path, rows, *options) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "study").exists()
+
+
+@pytest.mark.parametrize(
+    "tool", ["=A1", "+A1", "-A1", "@A1", " =A1", "\t=A1", "x\r=A1", "x;=A1", "x, +A1", "＝A1"]
+)
+def test_no_cell_of_the_participants_table_can_be_a_formula(tmp_path, capsys, tool):
+    assert prepare(tmp_path, answers(1), f"--tools={tool}") == 1
+    assert "a letter or a digit first" in capsys.readouterr().err
+    rows = [{"id": tool, "question": tool, "answer": tool}]
+    assert prepare(tmp_path, rows, "--tools", "GPT-4o; C++", "--per-condition", "1") == 0
+    written = (tmp_path / "study/participants.csv").read_text("utf-8-sig")
+    assert written.splitlines()[1:] == ["1,1,GPT-4o; C++,,"]
 
 
 def test_an_earlier_study_is_never_replaced(tmp_path):

@@ -72,7 +72,7 @@ def test_nothing_of_the_user_is_overwritten(tmp_path):
     ("name", "content", "message"),
     [
         ("a.txt", b"", "the input is empty"),
-        ("a.txt", b"Caf\xe9 au lait", "not Unicode"),
+        ("a.txt", b"Caf\xe9 au lait", "not UTF-8 text"),
         ("a.txt", b"Hello.", "no sentence in their language"),
         ("a.jsonl", b'{"text": "Hello."}', "1 without evidence"),
     ],
