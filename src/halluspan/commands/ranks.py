@@ -43,7 +43,9 @@ def join_ranks() -> Iterator[Ranks]:
     if "LOCAL_RANK" not in os.environ or os.environ.get("WORLD_SIZE", "1") == "1":
         yield Ranks()
         return
-    import torch
+    # transformers imports this module. Imported after the group is made, it keeps the group alive for good,
+    # and the group's threads may then abort the process as it exits.
+    import torch.distributed.nn
 
     device = None
     if torch.cuda.is_available():
