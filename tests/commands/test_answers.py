@@ -78,6 +78,20 @@ def test_a_hub_id_that_looks_like_a_file_takes_a_prefix(detect, hub):
     assert "cannot load someone/missing" in detect("someone/missing")
 
 
+def test_a_picture_column_is_passed_on_undecoded(detect, hub, tmp_path):
+    from datasets import Dataset, Image
+
+    row = {"answer": "A cat.", "picture": {"bytes": b"pixels", "path": "cat.png"}}
+    (tmp_path / "set").mkdir()
+    Dataset.from_list([row]).cast_column("picture", Image()).to_parquet(tmp_path / "set/test.parquet")
+    hub.add("dataset", "someone/cats", files={"test.parquet": (tmp_path / "set/test.parquet").read_bytes()})
+    assert (
+        detect("set")[0]["picture"]
+        == detect("someone/cats")[0]["picture"]
+        == {"bytes": "b'pixels'", "path": "cat.png"}
+    )
+
+
 def test_a_look_up_without_a_question_is_refused_before_any_work(detect, tmp_path):
     write_jsonl(tmp_path / "in.jsonl", [{"answer": "Yes."}])
     assert "in.jsonl, line 1: a Wikipedia look-up needs a question" in detect("in.jsonl", "--wikipedia")

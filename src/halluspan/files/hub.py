@@ -32,8 +32,9 @@ class DatasetRows:
         self._name = name = name.removeprefix(HUB_PREFIX)
         if not names_repo(name):
             raise HalluspanError(f"no dataset {name}; `halluspan build` makes one")
+        self._streaming = in_place and Path(name).is_dir()
         with self._loading():
-            rows = load_dataset(name, config, split=split, streaming=in_place and Path(name).is_dir())
+            rows = load_dataset(name, config, split=split, streaming=self._streaming)
         if split is None:
             split = next(iter(rows)) if len(rows) == 1 else "test"
             if split not in rows:
@@ -43,7 +44,10 @@ class DatasetRows:
 
     def __iter__(self) -> Iterator[Row]:
         with self._loading():
-            for number, values in enumerate(self._rows, 1):
+            # Arrow reads ahead to the end of a shard, so make each a row group rather than a file.
+            rows = self._rows.reshard() if self._streaming else self._rows.to_iterable_dataset()
+            # Pictures and sound stay as they are stored: decoded, they have no form in JSON.
+            for number, values in enumerate(rows.decode(False) if rows.features else rows, 1):
                 yield Row(f"{self._name} {self._split}, row {number}", values)
 
     @contextmanager
