@@ -57,6 +57,17 @@ def write_plan(folder: Path, plan: Plan) -> None:
     write_json(folder / PLAN_FILE, {"format": PLAN_FORMAT, **asdict(plan)})
 
 
+def _check(plan: Plan) -> None:
+    texts = [plan.instructions]
+    texts += [text for group in plan.groups for item in group for text in (item.question, item.answer)]
+    for one in plan.participants:
+        texts += [one.tool, one.code]
+        if not (type(one.uid) is type(one.group) is int and 0 < one.group <= len(plan.groups)):
+            raise ValueError("a participant has no number or no group")
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("a text is missing")
+
+
 def read_plan(folder: Path) -> Plan:
     path = folder / PLAN_FILE
     if not path.is_file():
@@ -66,9 +77,11 @@ def read_plan(folder: Path) -> Plan:
         version = stored["format"]
         if version == PLAN_FORMAT:
             groups = [[Item(**item) for item in group] for group in stored["groups"]]
-            return Plan(
+            plan = Plan(
                 stored["instructions"], groups, [Participant(**one) for one in stored["participants"]]
             )
-    except (KeyError, TypeError, ValueError):
+            _check(plan)
+            return plan
+    except (KeyError, RecursionError, TypeError, ValueError):
         raise HalluspanError(f"{path} is damaged; run `study prepare` as before, into a new folder") from None
     raise HalluspanError(f"{path} has format {version}, and this version of halluspan reads {PLAN_FORMAT}")

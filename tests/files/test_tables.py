@@ -142,3 +142,17 @@ def test_parquet_past_a_limit_is_refused(tmp_path, monkeypatch, limit, message):
     pq.write_table(pa.table({"answer": ["a", "b", "c" * 1000]}), tmp_path / "a.parquet")
     with pytest.raises(HalluspanError, match=message):
         read(tmp_path / "a.parquet")
+
+
+def test_damaged_parquet_is_read_or_gets_one_line(tmp_path):
+    path, outcomes = tmp_path / "a.parquet", set()
+    pq.write_table(pa.table({"answer": ["a"], "evidence": [["b"]]}), path, store_schema=False)
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + b"\0" + whole[at + 1 :])
+        try:
+            outcomes.add(type(read(path)))
+        except HalluspanError as error:
+            assert str(error).startswith(str(path)) and "\n" not in str(error)
+            outcomes.add(HalluspanError)
+    assert outcomes == {list, HalluspanError}

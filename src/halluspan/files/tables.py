@@ -233,9 +233,8 @@ def _parquet(path: Path, columns: Collection[str]) -> Iterator[Row]:
     try:
         with pq.ParquetFile(path, pre_buffer=False) as file:
             for group in map(file.metadata.row_group, range(file.num_row_groups)):
-                # A run of equal values takes no room in the file, but does in memory.
-                chunks = map(group.column, range(group.num_columns))
-                size = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
+                # Not from its columns: asking for a damaged one's metadata aborts the process.
+                size = group.total_byte_size
                 with located(path):
                     check_size(size, MAX_ROW_GROUP_BYTES, "bytes a row group", "lower its row_group_size")
                     check_size(size // max(group.num_rows, 1), MAX_ROW_SIZE, "bytes a row")

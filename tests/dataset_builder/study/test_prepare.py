@@ -81,6 +81,16 @@ def test_no_cell_of_the_participants_table_can_be_a_formula(tmp_path, capsys, to
     assert written.splitlines()[1:] == ["1,1,GPT-4o; C++,,"]
 
 
+@pytest.mark.parametrize(("old", "new"), [('"group": 1', '"group": 9'), ('"Google"', "null"), ("{", "")])
+def test_a_plan_that_was_edited_wrongly_is_named(tmp_path, capsys, old, new):
+    assert prepare(tmp_path, answers(1), *ALONE) == 0
+    plan = tmp_path / "study/study.json"
+    plan.write_text(plan.read_text("utf-8").replace(old, new), "utf-8")
+    folder = str(plan.parent)
+    assert main(["study", "import", folder, "--study", folder, "--out", str(tmp_path / "c.json")]) == 1
+    assert "study.json is damaged" in capsys.readouterr().err
+
+
 def test_an_earlier_study_is_never_replaced(tmp_path):
     assert prepare(tmp_path, answers(1), *ALONE) == 0
     (tmp_path / "study/participants.csv").write_text("filled in")
