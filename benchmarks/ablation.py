@@ -28,7 +28,7 @@ def trained(recipe: Recipe, data: Data, kinds: set[str] | None = None) -> Detect
         if parts := [part for part in stage.parts if kinds is None or part.source.kind in kinds]:
             train_stage(learner, replace(stage, parts=parts))
     detector = learner.detector()
-    detector.settings = replace(detector.settings, calibration=calibrate(detector, data.calibration))
+    detector.settings = calibrate(detector, data.calibration)
     return detector
 
 

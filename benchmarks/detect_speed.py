@@ -13,7 +13,7 @@ from pathlib import Path
 import torch
 
 from halluspan import Detector
-from halluspan.detection.adapters import SHIPPED, shipped_names
+from halluspan.detection.locating import SHIPPED, shipped_names
 from halluspan.files.atomic import write_json
 from halluspan.layout import RESULTS_FILE, read_results
 from halluspan.machine import describe_machine

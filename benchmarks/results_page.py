@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from halluspan import reporting
-from halluspan.detection.adapters import SHIPPED
+from halluspan.detection.locating import SHIPPED
 from halluspan.files.atomic import write_text
 from halluspan.layout import read_results
 from halluspan.training.results import published

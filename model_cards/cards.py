@@ -33,7 +33,7 @@ def run(args: Namespace) -> None:
 
 
 def shipped_cards() -> dict[str, str]:
-    from halluspan.detection.adapters import SHIPPED
+    from halluspan.detection.locating import SHIPPED
 
     folders = sorted(path.parent for path in SHIPPED.glob(f"*/{RESULTS_FILE}"))
     return {
@@ -68,6 +68,8 @@ def _write_shipped(out: Path) -> list[Path]:
 
 
 def _write_release(release: Path) -> list[Path]:
+    from halluspan.detection.export import add_onnx
+
     files = {part: own_files(release / part) for part in PARTS if (release / part).is_dir()}
     parts = list(files)
     if not parts or ("space" in parts and len(parts) < len(PARTS)):
@@ -80,8 +82,9 @@ def _write_release(release: Path) -> list[Path]:
     if build:
         cards["dataset"] = dataset_card(release / "dataset", build, parts)
     if "model" in parts:
-        cards["model"] = model_card(results, parts)
-        files["model"] += [*add_pipeline(release / "model"), *([RESULTS_FILE] if results else [])]
+        graph = add_onnx(release / "model")
+        cards["model"] = model_card(results, parts, bool(graph))
+        files["model"] += [*add_pipeline(release / "model"), *graph, *([RESULTS_FILE] if results else [])]
     if build and "space" in parts:
         cards["space"] = space_card(build["sample"])
     keep_edited_cards(release)

@@ -11,6 +11,7 @@ from halluspan.detection.remote_code import TASK, bundle
 from halluspan.reporting import (
     METRIC_TITLES,
     TITLES,
+    ablation_table,
     alarms_table,
     data_title,
     languages_table,
@@ -29,7 +30,7 @@ WIDGET_LANGUAGES = ("en", "zh", "de")
 _MUSHROOM = re.compile(r"(mushroom(?:_\w+)?|rewrites|aligned)(?: (\w+))?")
 
 
-def model_card(results: Mapping[str, Any] | None, parts: Collection[str]) -> str:
+def model_card(results: Mapping[str, Any] | None, parts: Collection[str], onnx: bool = True) -> str:
     """`parts` are the repositories published together, which the card links to."""
     data = ModelCardData(
         library_name="transformers",
@@ -42,7 +43,13 @@ def model_card(results: Mapping[str, Any] | None, parts: Collection[str]) -> str
             for title in [f"{lang}, {NOTICE}"]
         ],
     )
-    values = {"parts": parts, "task": TASK, "libraries": bundle().libraries, "example": _example()}
+    values: dict[str, Any] = {
+        "parts": parts,
+        "task": TASK,
+        "libraries": bundle().libraries,
+        "example": _example(),
+    }
+    values |= {"onnx": onnx, "runtime": (results or {}).get("runtime", {})}
     if results is None:
         return render("model", data, title="halluspan", scores=None, training=None, sample=False, **values)
 
@@ -119,6 +126,7 @@ def _score_values(results: Mapping[str, Any]) -> dict[str, Any]:
         "oracle_languages": list(scores.get("wikipedia", {}).get("languages", ())),
         "alarms": alarms_table(results["false_alarms"]) if results["false_alarms"] else None,
         "alarm_sets": list(results["false_alarms"]),
+        "ablation": ablation_table(results["ablation"]) if "ablation" in results else None,
         "speed": results.get("speed"),
     }
 

@@ -45,6 +45,11 @@ def training_values(results: Mapping[str, Any]) -> dict[str, Any]:
         for stage, report in zip(recipe["stages"], training["stages"], strict=True)
         for one, count in zip(stage["sources"], report["sources"], strict=True)
     ]
+    if recipe.get("reader"):
+        rows += [
+            ["reader's head", "", plain(count["name"]), f"{count['rows']:,}", _credit(one, sample)]
+            for one, count in zip(recipe["reader"]["sources"], training["reader"], strict=True)
+        ]
     seconds = [report.get("seconds") for report in training["stages"]]
     kinds = {source["kind"] for stage in recipe["stages"] for source in stage["sources"]}
     return {

@@ -47,6 +47,8 @@ def launch(content: Content, host: str | None = None, port: int | None = None) -
     """Start serving in the background. The model has run once by then, so the first visitor does not wait."""
     item = read_sample()[0]
     content.detector.rewrite(item.question, item.answer, item.evidence)
+    # A right answer is the kind that gets a second reading.
+    content.detector.detect(item.question, item.evidence, item.evidence)
     script = TEMPLATES.get_template("page.js.jinja").render(tasks=sample_tasks(), limits=TEXT_LIMITS)
     app = build_app(content)
     app.launch(

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from huggingface_hub import snapshot_download
 
-from halluspan.detection.adapters import resolve
 from halluspan.detection.detector import Detector
+from halluspan.detection.locating import resolve
 from halluspan.errors import HalluspanError, first_line
 from halluspan.layout import RESULTS_FILE, read_results
 

@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 from markdown_it import MarkdownIt
 
-from halluspan.detection.adapters import SHIPPED
+from halluspan.detection.locating import SHIPPED
 from halluspan.layout import RESULTS_FILE, read_results
 from halluspan.reporting import METRIC_TITLES, data_title, results_text
 

@@ -11,6 +11,7 @@ from halluspan.cli import main
 # Set before `datasets` is imported, so that tests leave nothing in the user's cache.
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["HF_DATASETS_CACHE"] = _CACHE.name
+os.environ["HF_ASSETS_CACHE"] = f"{_CACHE.name}/assets"
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 
 TINY_RECIPE = """
@@ -64,6 +65,19 @@ def tiny_backbone(tmp_path_factory, tiny_tokenizer):
     XLMRobertaForMaskedLM(config).save_pretrained(folder)
     tiny_tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def deberta_options():
+    """What makes a `DebertaV2Config` that of DeBERTa-v3."""
+    return {
+        "relative_attention": True,
+        "share_att_key": True,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_buckets": 256,
+        "position_biased_input": False,
+        "norm_rel_ebd": "layer_norm",
+    }
 
 
 @pytest.fixture(scope="session")

@@ -1,29 +1,55 @@
 """Fit `risk` to held-out right and wrong answers (Platt scaling)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from halluspan import Detector
-from halluspan.detection.decoding import answer_logit
+from halluspan.detection.decoding import Scored
+from halluspan.detection.passes import score
+from halluspan.detection.settings import Settings
 from halluspan.errors import HalluspanError
 from halluspan.records import Record
 
+MIN_SLOPE = 0.05
 
-def calibrate(detector: Detector, records: Sequence[Record]) -> tuple[float, float]:
-    """The slope and offset that turn the answer-level logit into a probability."""
-    records = [record for record in records if record.answer.strip()]
-    wrong = np.array([bool(record.hard_labels) for record in records])
-    if wrong.all() or not wrong.any():
+
+def calibrate(detector: Detector, records: Sequence[Record]) -> Settings:
+    """The detector's settings, with a calibration for its first pass and one for its second reading."""
+    settings, records = detector.settings, [record for record in records if record.answer.strip()]
+    wrong = [bool(record.hard_labels) for record in records]
+    if all(wrong) or not any(wrong):
         raise HalluspanError("the recipe's calibration rows need both right and wrong answers")
-    logits = np.array([answer_logit(found) for _, _, found in detector.logits(records)])
+    everything = replace(settings, reader=settings.reader and replace(settings.reader, sure=2))
+    scored = list(score(records, detector.network, lambda: detector.reader, everything))
+    first = [replace(one, second=None) for one in scored]
+    settings = replace(settings, calibration=_line(first, wrong))
+    if settings.reader is None:
+        return settings
+    # The second line is used only on doubtful answers, so it is fitted to those.
+    sure = settings.reader.sure
+    read = [
+        n for n, one in enumerate(scored) if one.second is not None and (first[n].risk(settings) or 0) < sure
+    ]
+    if not read:
+        raise HalluspanError(f"{settings.reader.model} read none of the recipe's calibration rows")
+    line = _line([scored[n] for n in read], [wrong[n] for n in read])
+    return replace(settings, reader=replace(settings.reader, calibration=line))
+
+
+def _line(scored: Sequence[Scored], labels: Sequence[bool]) -> tuple[Any, ...]:
+    """A slope for each sign of an error, then the offset."""
+    signs, wrong = np.array([[*one.signs(), 1] for one in scored]), np.array(labels)
     # Platt's softened targets keep the fit finite when the two kinds separate.
     targets = np.where(wrong, (wrong.sum() + 1) / (wrong.sum() + 2), 1 / ((~wrong).sum() + 2))
 
     def loss(line: Sequence[float]) -> float:
-        odds = line[0] * logits + line[1]
+        odds = signs @ line
         return float(np.mean(np.logaddexp(0, odds) - targets * odds))
 
-    slope, offset = minimize(loss, [1.0, 0.0], bounds=[(0.05, None), (None, None)]).x
-    return round(float(slope), 4), round(float(offset), 4)
+    slopes = signs.shape[1] - 1
+    fitted = minimize(loss, [1.0] * slopes + [0.0], bounds=[(MIN_SLOPE, None)] * slopes + [(None, None)])
+    return tuple(fitted.x.round(4).tolist())

@@ -33,6 +33,7 @@ class StageData:
 @dataclass(frozen=True)
 class Data:
     stages: list[StageData]
+    reader: list[Part]
     calibration: list[Record]
     evaluation: list[Record]
     # Evaluation rows that are not scored, because the recipe trains on their rewrites.
@@ -56,7 +57,12 @@ class Guard:
 
 
 def gather(recipe: Recipe, origins: Origins) -> Data:
-    read = [[(source, read_source(source, origins)) for source in stage.sources] for stage in recipe.stages]
+    # The reader learns too, so its rows are guarded as a stage's are.
+    learning = [
+        *recipe.stages,
+        *([Stage(name="reader", sources=recipe.reader.sources)] if recipe.reader else []),
+    ]
+    read = [[(source, read_source(source, origins)) for source in stage.sources] for stage in learning]
     evaluation = read_source(recipe.evaluation, origins)
     calibration = [record for source in recipe.calibration for record in read_source(source, origins)]
 
@@ -67,10 +73,9 @@ def gather(recipe: Recipe, origins: Origins) -> Data:
         raise HalluspanError("the recipe trains on rewrites of every evaluation row; name fewer folds")
 
     guard = Guard([*(evaluation if recipe.leak_guard else []), *calibration])
-    stages = [
-        _stage(stage, parts, guard, recipe.seed) for stage, parts in zip(recipe.stages, read, strict=True)
-    ]
-    return Data(stages, calibration, evaluation, left_out)
+    stages = [_stage(stage, parts, guard, recipe.seed) for stage, parts in zip(learning, read, strict=True)]
+    reader = stages.pop().parts if recipe.reader else []
+    return Data(stages, reader, calibration, evaluation, left_out)
 
 
 def _by_fold(source: Source) -> bool:

@@ -1,6 +1,7 @@
 """The model as the Trainer sees it: which weights learn, the loss, and what was learnt."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
@@ -12,10 +13,12 @@ from torch.nn.utils import parametrize
 from transformers import PreTrainedModel
 
 from halluspan import Detector
-from halluspan.detection.adapters import add_weights, resolve
+from halluspan.detection.adapters import add_weights
 from halluspan.detection.backbones import make_encoder, open_backbone, saved_settings, type_table
+from halluspan.detection.locating import resolve
 from halluspan.detection.marks import type_features
-from halluspan.detection.runtime import best_device, for_inference, has_fast_bf16
+from halluspan.detection.opening import network_of
+from halluspan.detection.runtime import best_device, has_fast_bf16
 
 from .recipe import Recipe
 
@@ -45,6 +48,8 @@ class Learner(nn.Module):
         super().__init__()
         self.recipe, tuning = recipe, recipe.tuning
         self.settings = recipe.model or saved_settings(resolve(recipe.backbone), recipe.revision)
+        if recipe.reader is not None:
+            self.settings = replace(self.settings, reader=None)
         device = best_device()
         self.bf16 = tuning.precision == "auto" and has_fast_bf16(device)
         # On a CPU the fused attention kernel's backward pass is slower than the plain one.
@@ -120,8 +125,7 @@ class Learner(nn.Module):
         return model, tokenizer
 
     def detector(self) -> Detector:
-        model, tokenizer = self.export()
-        return Detector(for_inference(model), tokenizer)
+        return Detector(network_of(*self.export()))
 
 
 def _drop_dropout(network: nn.Module) -> None:

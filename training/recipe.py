@@ -89,6 +89,16 @@ class Tuning(_Strict):
     checkpoint_steps: PositiveInt = 200
 
 
+class Reading(_Strict):
+    """The second reading: an encoder tuned for entailment, and the rows to which its head is fitted."""
+
+    model: str
+    revision: str | None = None
+    # An answer is read again if its risk is below this.
+    sure: float = Field(default=0.92, ge=0)
+    sources: list[Source] = Field(min_length=1)
+
+
 class Recipe(_Strict):
     description: str = ""
     backbone: str
@@ -98,6 +108,8 @@ class Recipe(_Strict):
     model: Settings | None = None
     tuning: Tuning = Tuning()
     stages: list[Stage] = Field(min_length=1)
+    # Without this table: the backbone's own reader, if it is a detector that has one. `false`: none.
+    reader: Reading | Literal[False] | None = None
     # Rows kept out of training, on which `risk` is calibrated.
     calibration: list[Source] = []
     evaluation: Source = Source(split="test")

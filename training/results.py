@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -54,7 +55,7 @@ def make_results(
         }
     for extra in also:
         if extra == "pipeline":
-            scores[extra] = score(records, pipeline_labels(detector.model, detector.tokenizer, records))
+            scores[extra] = score(records, pipeline_labels(*detector.network.weights(), records))
         elif extra == "defacto":
             results["false_alarms"][extra] = alarms(
                 detector, read_source(Source(kind=extra, split="validation"), origins)
@@ -76,12 +77,26 @@ def make_results(
     }
     # Published scores compare only with scores on the very same answers.
     official = len(records) == TEST_ANSWERS and all(record.id.startswith("tst-") for record in records)
+    reader = detector.settings.reader
     return {
         **results,
+        "runtime": {
+            "precision": detector.network.precision,
+            "reader": public(reader.model) if reader and detector.reader else None,
+        },
         "scores": {name: one.summary() for name, one in scores.items()},
         "baselines": {name: one.summary() for name, one in baselines.items()},
         "leaderboard": leaderboard() if official else {},
     }
+
+
+def public(value: Any) -> Any:
+    """A results file gets published, so it names local files without their folders."""
+    if isinstance(value, dict):
+        return {key: public(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [public(item) for item in value]
+    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value
 
 
 def published() -> dict[str, Any]:

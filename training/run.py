@@ -11,8 +11,9 @@ from typing import Any
 import torch
 
 from halluspan import Detector
-from halluspan.detection.adapters import DESCRIPTION, save_adapter
+from halluspan.detection.adapters import save_adapter
 from halluspan.detection.backbones import save_model
+from halluspan.detection.locating import DESCRIPTION
 from halluspan.detection.settings import CONFIG_KEY
 from halluspan.errors import HalluspanError
 from halluspan.files.atomic import check_replaceable, new_folder, write_json
@@ -21,11 +22,12 @@ from halluspan.machine import describe_machine, peak_memory_gb
 from halluspan.reporting import results_text
 
 from .calibration import calibrate
-from .data import Data, StageData, gather
+from .data import Data, Part, StageData, gather
 from .evaluation import score_view
 from .learner import Learner
+from .reader import fit_reader
 from .recipe import Recipe
-from .results import main_scores, make_results
+from .results import main_scores, make_results, public
 from .sources import Origins, describe
 from .trainer import is_first_process, train_stage
 
@@ -36,6 +38,8 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
         check_replaceable(adapter, DESCRIPTION)
         if not recipe.tuning.lora_rank:
             raise HalluspanError("--adapter needs a recipe with tuning.lora_rank above 0")
+    if recipe.reader and not recipe.calibration:
+        raise HalluspanError("a recipe with a reader needs `calibration` rows, on which to weigh its reading")
     data = gather(recipe, origins)
     checkpoints = out.resolve().with_name(f"{out.resolve().name}.checkpoints") / _fingerprint(recipe, data)
     learner = Learner(recipe)
@@ -43,7 +47,7 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
     for number, stage in enumerate(data.stages, 1):
         if is_first_process():
             print(f"Stage {number} of {len(data.stages)}, {stage.stage.name}: {_describe_parts(stage)}")
-        report: dict[str, Any] = {"name": stage.stage.name, "sources": _count_parts(stage)}
+        report: dict[str, Any] = {"name": stage.stage.name, "sources": count_parts(stage.parts)}
         report |= train_stage(learner, stage, checkpoints / f"stage-{number}")
         stages.append(report)
         if is_first_process() and stage.stage.evaluate and stage is not data.stages[-1]:
@@ -57,11 +61,7 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
         return
 
     detector = learner.detector()
-    if data.calibration:
-        detector.settings = replace(detector.settings, calibration=calibrate(detector, data.calibration))
-    scores = main_scores(detector, data.evaluation)
-    results = make_results(detector, scores, data.evaluation, recipe.evaluation, origins, recipe.also)
-    results["data"]["left_out"] = data.left_out
+    results = finish(detector, recipe, data, origins)
     stages[-1] |= _held_out(detector, data.stages[-1])
     settings = detector.settings
     del detector
@@ -70,8 +70,9 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
     setattr(model.config, CONFIG_KEY, settings.to_config())
     results["model"] = name
     results["training"] = {
-        "recipe": _public(recipe.model_dump(mode="json")),
+        "recipe": public(recipe.model_dump(mode="json")),
         "stages": stages,
+        "reader": count_parts(data.reader),
         "processes": int(os.environ.get("WORLD_SIZE", "1")),
         "peak_memory_gb": peak_memory_gb(),
         "machine": describe_machine(),
@@ -90,6 +91,19 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
     print(f"{results_text(results)}\nSaved the model and {RESULTS_FILE} in {out}")
 
 
+def finish(detector: Detector, recipe: Recipe, data: Data, origins: Origins) -> dict[str, Any]:
+    """Give a trained detector its reader and its calibration, and return its results."""
+    if recipe.reader:
+        reader = fit_reader(recipe.reader, data.reader, detector.encoder, recipe.seed)
+        detector.settings = replace(detector.settings, reader=reader)
+    if data.calibration:
+        detector.settings = calibrate(detector, data.calibration)
+    scores = main_scores(detector, data.evaluation)
+    results = make_results(detector, scores, data.evaluation, recipe.evaluation, origins, recipe.also)
+    results["data"]["left_out"] = data.left_out
+    return results
+
+
 def _held_out(detector: Detector, stage: StageData) -> dict[str, Any]:
     return (
         {"holdout": score_view(detector, stage.held_out, "evidence").summary()["mean"]}
@@ -106,10 +120,10 @@ def _fingerprint(recipe: Recipe, data: Data) -> str:
     return digest.hexdigest()[:12]
 
 
-def _count_parts(stage: StageData) -> list[dict[str, Any]]:
+def count_parts(parts: list[Part]) -> list[dict[str, Any]]:
     return [
         {"name": describe(part.source), "rows": len(part.records), "dropped_as_leaks": part.dropped}
-        for part in stage.parts
+        for part in parts
     ]
 
 
@@ -117,12 +131,3 @@ def _describe_parts(stage: StageData) -> str:
     rows = ", ".join(f"{len(part.records):,} rows of {describe(part.source)}" for part in stage.parts)
     dropped = sum(part.dropped for part in stage.parts)
     return f"{rows}. Dropped {dropped:,} that share a question or answer with the held-out rows."
-
-
-def _public(value: Any) -> Any:
-    """A results file gets published, so it names local files without their folders."""
-    if isinstance(value, dict):
-        return {key: _public(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_public(item) for item in value]
-    return Path(value).name if isinstance(value, str) and Path(value).is_absolute() else value

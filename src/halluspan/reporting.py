@@ -78,6 +78,20 @@ def alarms_table(alarms: Mapping[str, Any]) -> str:
     return table([["", "right answers flagged", "errors caught"], *rows])
 
 
+def ablation_table(variants: Mapping[str, Any]) -> str:
+    rates = ("right_flagged", "wrong_caught")
+    rows = [
+        [
+            title,
+            with_interval(one, "iou"),
+            f"{one['cor']:.3f}",
+            *(f"{one[rate]['share']:.0%}" for rate in rates),
+        ]
+        for title, one in variants.items()
+    ]
+    return table([["", "IoU", "Cor", "right answers flagged", "errors caught"], *rows])
+
+
 def data_title(results: Mapping[str, Any]) -> str:
     data = results["data"]
     return f"{data['answers']:,} answers of " + (f"the {NOTICE}" if data["sample"] else data["name"])

@@ -2,6 +2,9 @@ import copy
 from dataclasses import replace
 
 import pytest
+import torch
+
+from halluspan import Detector
 
 
 @pytest.fixture(scope="session")
@@ -13,9 +16,8 @@ def lenient(tiny_detector):
 
 
 @pytest.fixture(scope="session")
-def strict(tiny_detector):
+def strict(tiny_model):
     """A detector that flags every word."""
-    detector = copy.copy(tiny_detector)
-    detector.model = copy.deepcopy(detector.model)
-    detector.model.classifier.bias.data[1] = 1000
+    detector = Detector.from_pretrained(tiny_model, dtype=torch.float32)
+    detector.network.model.classifier.bias.data[1] = 1000
     return detector

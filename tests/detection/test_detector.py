@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import torch
 
 from halluspan import Detector, HalluspanError
 from halluspan.sample import read_sample
@@ -11,9 +12,14 @@ ROWS = [
 ]
 
 
-def test_batched_results_are_the_single_ones_in_order(tiny_detector):
-    batches = []
-    hook = tiny_detector.model.register_forward_hook(
+def test_in_eight_bits_an_answers_result_does_not_depend_on_its_company(tiny_model):
+    detector = Detector.from_pretrained(tiny_model, device="cpu")
+    assert detector.detect_many(iter(ROWS)) == [detector.detect(**row) for row in ROWS]
+
+
+def test_batched_results_are_the_single_ones_in_order(tiny_model):
+    tiny_detector, batches = Detector.from_pretrained(tiny_model, dtype=torch.float32), []
+    hook = tiny_detector.network.model.register_forward_hook(
         lambda module, inputs, output: batches.append(len(output.logits))
     )
     together = tiny_detector.detect_many(iter(ROWS))
@@ -73,8 +79,23 @@ def test_the_shipped_detector_marks_a_changed_year_and_leaves_the_right_one_alon
     assert right.risk < 0.5 < wrong.risk
 
 
-def test_using_the_tokenizer_directly_does_not_cut_later_answers(tiny_detector):
+def test_using_the_tokenizer_directly_does_not_cut_later_answers(tiny_model):
+    tiny_detector = Detector.from_pretrained(tiny_model, dtype=torch.float32)
     asked = ("When?", "It was built in 1889. " * 20 + "It fell in 1950.", "It was built in 1889.")
     expected = tiny_detector.detect(*asked)
-    tiny_detector.tokenizer("Short.", truncation=True, padding="max_length", max_length=8)
+    tiny_detector.network.tokenizer("Short.", truncation=True, padding="max_length", max_length=8)
     assert tiny_detector.detect(*asked) == expected
+
+
+@pytest.mark.slow
+def test_unrelated_evidence_barely_moves_the_shipped_detector():
+    detector = Detector.from_pretrained()
+    english = [item for item in read_sample() if item.lang == "en"]
+    for item in english:
+        more = [other.evidence for other in read_sample() if other.evidence != item.evidence]
+        alone, among = (
+            detector.detect(item.question, item.answer, texts)
+            for texts in (item.evidence, [*more, item.evidence])
+        )
+        assert bool(among.spans) == bool(alone.spans)
+        assert among.risk == pytest.approx(alone.risk, abs=0.2)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halluspan.detection.backbones import make_encoder
-from halluspan.detection.decoding import best_expected_iou, decode
+from halluspan.detection.decoding import Scored, best_expected_iou, decode
 from halluspan.detection.settings import Settings
 from halluspan.spans import to_mask
 
@@ -42,7 +42,7 @@ def detect_exactly(encoder, question, answer, spans, settings=None):
     logits = [np.full(len(window.ids), 9.0) for window in encoded.windows]
     for window, scores in zip(encoded.windows, logits, strict=True):
         scores[window.kept] = per_token[window.covers]
-    return decode(answer, encoded, logits, settings or encoder.settings)
+    return decode(Scored(answer, encoded, logits), settings or encoder.settings)
 
 
 def test_windows_speak_for_every_token_once_whatever_the_text(encoder, tiny_tokenizer):
@@ -83,7 +83,7 @@ def test_the_papers_decoder_averages_runs_of_tokens(tiny_tokenizer):
     settings = Settings(layout="answer", decoder="runs")
     encoded = make_encoder(tiny_tokenizer, settings).encode("ignored", "the the the the")
     probs = np.array([0.5, 0.6, 0.8, 0.4, 0.9, 0.5])
-    found = decode("the the the the", encoded, [np.log(probs / (1 - probs))], settings)
+    found = decode(Scored("the the the the", encoded, [np.log(probs / (1 - probs))]), settings)
     assert found.soft_labels == [{"start": 0, "end": 7, "prob": 0.7}, {"start": 12, "end": 15, "prob": 0.9}]
 
 

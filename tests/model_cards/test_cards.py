@@ -8,7 +8,7 @@ from huggingface_hub import DatasetCard, ModelCard, SpaceCard
 from markdown_it import MarkdownIt
 
 from halluspan.cli import main
-from halluspan.detection import adapters
+from halluspan.detection import locating
 from halluspan.layout import PARTS, read_release, read_results
 from halluspan.model_cards.cards import shipped_cards
 from halluspan.model_cards.model import model_card
@@ -40,7 +40,7 @@ def test_the_shipped_cards_match_their_results():
 def test_shipped_cards_are_written_for_detectors_with_results(tiny_model, tmp_path, monkeypatch):
     shutil.copytree(tiny_model, tmp_path / "shipped" / "small")
     (tmp_path / "shipped" / "large").mkdir()
-    monkeypatch.setattr(adapters, "SHIPPED", tmp_path / "shipped")
+    monkeypatch.setattr(locating, "SHIPPED", tmp_path / "shipped")
     assert main(["cards", "--shipped", str(tmp_path / "out")]) == 0
     [card] = (tmp_path / "out").iterdir()
     assert (card.name, ModelCard.load(card).data.model_name) == ("small.md", "halluspan-small")

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 from halluspan import Detector
 from halluspan.cli import main
-from halluspan.detection import adapters
+from halluspan.detection import adapters, locating
 from halluspan.files.atomic import write_jsonl
 from halluspan.model_cards.cards import shipped_cards
 from halluspan.model_cards.model import model_card
@@ -77,10 +77,10 @@ def workplace(release, tiny_model, tiny_detector, tiny_recipe, monkeypatch):
 
     monkeypatch.chdir(release.parent)
     monkeypatch.setattr(gradio.Blocks, "block_thread", gradio.Blocks.close)
-    monkeypatch.setattr(adapters, "SHIPPED", release.with_name("shipped"))
+    monkeypatch.setattr(locating, "SHIPPED", release.with_name("shipped"))
     for name in ("small", "base", "large"):
-        (adapters.SHIPPED / name).mkdir(parents=True)
-        adapters.save_adapter(adapters.SHIPPED / name, {}, str(tiny_model), None, tiny_detector.settings)
+        (locating.SHIPPED / name).mkdir(parents=True)
+        adapters.save_adapter(locating.SHIPPED / name, {}, str(tiny_model), None, tiny_detector.settings)
     shutil.copy(tiny_recipe, "tiny.toml")
     item = read_sample()[0]
     row = {"id": item.id, "lang": item.lang, "question": item.question, "answer": item.answer}

@@ -29,7 +29,7 @@ def test_a_detector_in_bf16_saves_full_weights_and_its_results(tiny_model, tmp_p
     detector.save_pretrained(str(tmp_path))
     assert same_weights(tmp_path, tiny_model)
     assert read_results(tmp_path) == read_results(tiny_model)
-    assert detector.model.dtype == torch.bfloat16
+    assert detector.network.model.dtype == torch.bfloat16
 
 
 def test_changed_settings_are_saved_without_the_old_scores(tiny_model, tmp_path):
@@ -47,7 +47,7 @@ def test_changed_weights_are_saved_only_at_full_precision(tiny_model, tmp_path):
         Detector.from_pretrained(tiny_model, dtype=kind) for kind in (torch.float32, torch.bfloat16)
     )
     for detector in (full, rounded):
-        detector.model.classifier.bias.data.fill_(3)
+        detector.network.model.classifier.bias.data.fill_(3)
     with pytest.raises(HalluspanError, match="only rounded ones are in memory"):
         rounded.save_pretrained(tmp_path)
     full.save_pretrained(tmp_path)
@@ -78,7 +78,7 @@ def test_a_pushed_detector_comes_back_whole(hub, tiny_model, tmp_path):
 
 def test_a_detector_without_results_is_pushed_with_the_given_token(hub, tiny_detector, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "")
-    bare = Detector(tiny_detector.model, tiny_detector.tokenizer)
+    bare = Detector(tiny_detector.network)
     with pytest.raises(HalluspanError, match="user/name"):
         bare.push_to_hub("mine")
     bare.push_to_hub(REPO, private=False, token=TOKEN)

@@ -115,7 +115,7 @@ def test_the_papers_two_stages_on_each_of_its_architectures(
     assert first["scores"]["no_evidence"]["mean"]["answers"] == second["answers_seen"] == 24
     detector = Detector.from_pretrained(tmp_path / "m")
     (window,) = detector.encoder.encode("a", "b").windows
-    assert detector.tokenizer.convert_ids_to_tokens(window.ids.tolist()).count("<@@>") == 1
+    assert list(map(detector.encoder.tokenizer.id_to_token, window.ids)).count("<@@>") == 1
     assert detector.detect("When?", "In 1990. " * 99, "In 1991.").risk is None
 
 

@@ -91,7 +91,7 @@ def _merged(earlier: dict[str, Any], fresh: dict[str, Any]) -> dict[str, Any]:
     if earlier["data"].get("left_out") and was_sample == fresh["data"]["sample"]:
         print(f"These scores count answers that the model was trained on, so its own {RESULTS_FILE} is kept.")
         return earlier
-    merged = {key: earlier[key] for key in ("speed",) if key in earlier} | fresh
+    merged = {key: earlier[key] for key in ("speed", "ablation") if key in earlier} | fresh
     if "training" in earlier:
         # `data` now describes other rows, and would no longer tell what the model learnt from.
         merged["training"] = {"sample": was_sample} | earlier["training"]

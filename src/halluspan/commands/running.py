@@ -56,6 +56,7 @@ def _write(args: Namespace, work: Work[R], settings: object, size: int) -> None:
                 halluspan.__version__,
                 settings,
                 model_fingerprint(detector.origin),
+                detector.network.precision,
                 blocks.fingerprints,
                 answers.shared_evidence,
                 args.wikipedia,

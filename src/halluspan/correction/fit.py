@@ -131,7 +131,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         raise HalluspanError("no pair differs in exactly one span")
     detector, rng = Detector.from_pretrained(args.model), random.Random(0)
     texts = (text for case in cases for text in (case.question, case.answer, case.right, *case.passages))
-    readings = read(detector.model, detector.encoder, texts)
+    readings = read(detector.network, texts)
     examples = (example(*variant, readings) for case in cases for variant in variants(case, cases, rng))
     weights = fit(list(filter(None, examples)))
     write_json(args.out, {"format": 1, "model": args.model, "pairs": len(cases), "weights": weights})

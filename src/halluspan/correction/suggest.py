@@ -118,7 +118,7 @@ def _on_topic(question: str, doubt: _Doubt, spans: Sequence[Span]) -> float:
 def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt]) -> list[Edit]:
     doubts = [d for d in doubts if size(d.span.text) <= MAX_SPAN_WORDS and len(d.sentence) <= SENTENCE_CHARS]
     texts = (text for d in doubts for text in (question, d.sentence, *(p.text for p in d.passages)))
-    readings = read(detector.model, detector.encoder, texts)
+    readings = read(detector.network, texts)
     scenes: dict[int, Scene] = {}
     ranked = []
     for doubt in doubts:

@@ -7,20 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 import regex
-import torch
-from numpy.typing import NDArray
-from transformers import PreTrainedModel
 
 from halluspan.corruption.language import TABLES, language_of
-from halluspan.detection.encoding import Encoded, Encoder
+from halluspan.detection.encoding import Encoded
 from halluspan.detection.evidence import Passage, stem
+from halluspan.detection.network import Network, Vectors
 from halluspan.spans import Ints, Mask
 from halluspan.words import UNSPACED, fold, folded_words, word_ranges
-
-Vectors = NDArray[np.float32]
-# Halfway up an encoder, words that play the same role lie close; the top serves the detector's own task.
-DEPTHS = (1 / 2, 2 / 3)
-WINDOWS_PER_BATCH = 4
 
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 # What may stand between the words of one phrase: "Saint-Malo", "d'or", "A. R. Rahman".
@@ -61,34 +54,25 @@ class Reading:
     fused: Mask
 
 
-@torch.inference_mode()
-def read(model: PreTrainedModel, encoder: Encoder, texts: Iterable[str]) -> dict[str, Reading]:
-    encoded = {text: encoder.encode("", text) for text in dict.fromkeys(texts)}
-    windows = [(text, window) for text, one in encoded.items() for window in one.windows]
-    windows.sort(key=lambda pair: len(pair[1].ids))
-    per_token = {
-        text: np.zeros((len(one.tokens.ids), model.config.hidden_size), np.float32)
-        for text, one in encoded.items()
-    }
-    for first in range(0, len(windows), WINDOWS_PER_BATCH):
-        batch = windows[first : first + WINDOWS_PER_BATCH]
-        inputs = encoder.pad([window for _, window in batch], len(batch[-1][1].ids))
-        tensors = {name: torch.from_numpy(value).to(model.device) for name, value in inputs.items()}
-        layers = model(**tensors, output_hidden_states=True).hidden_states
-        states = torch.stack([layers[round(depth * (len(layers) - 1))] for depth in DEPTHS]).float().mean(0)
-        for (text, window), state in zip(batch, states.cpu().numpy(), strict=True):
-            per_token[text][window.covers] = state[window.kept]
-    return {text: _per_word(text, encoded[text], per_token[text]) for text in encoded}
+def read(network: Network, texts: Iterable[str]) -> dict[str, Reading]:
+    encoded = {text: network.encoder.encode("", text) for text in dict.fromkeys(texts)}
+    found = iter(network.run((w for one in encoded.values() for w in one.windows), "middle_hidden_state"))
+    states = {text: [next(found)[window.kept] for window in one.windows] for text, one in encoded.items()}
+    # A text with no token, such as an empty question, has no state from which to take the width.
+    none = np.zeros(
+        (0, max((part.shape[1] for parts in states.values() for part in parts), default=0)), np.float32
+    )
+    return {text: _per_word(text, encoded[text], np.concatenate([none, *states[text]])) for text in encoded}
 
 
 def _per_word(text: str, encoded: Encoded, per_token: Vectors) -> Reading:
-    ends = np.array([(start, end - 1) for start, end in word_ranges(text)], dtype=np.int64)
-    owners = encoded.tokens.owner[ends.reshape(-1, 2)]
-    vectors = np.zeros((len(owners), per_token.shape[1]), np.float32)
-    for row, (first, last) in enumerate(owners):
-        if first >= 0:
-            vectors[row] = per_token[first : last + 1].mean(axis=0)
-    return Reading(vectors, owners[:, 0] == np.append(-2, owners[:, 1])[:-1])
+    words = word_ranges(text)
+    owners = encoded.tokens.owner[
+        np.array([(start, end - 1) for start, end in words], np.int64).reshape(-1, 2)
+    ]
+    return Reading(
+        encoded.tokens.per_word(per_token, words), owners[:, 0] == np.append(-2, owners[:, 1])[:-1]
+    )
 
 
 def unit(vectors: Vectors) -> Vectors:

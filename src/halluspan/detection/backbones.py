@@ -8,7 +8,13 @@ from typing import Any
 import torch
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
-from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer, PreTrainedModel
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForTokenClassification,
+    AutoTokenizer,
+    PreTrainedModel,
+)
 from transformers.utils import logging
 
 from halluspan.detection.encoding import Encoder
@@ -60,6 +66,15 @@ def open_model(name: str, revision: str | None = None, **options: Any) -> tuple[
     if report["missing_keys"] and "id2label" not in options:
         raise HalluspanError(f"{name} has no trained classifier; name it as the backbone of a recipe")
     return model, tokenizer
+
+
+def open_encoder(name: str, revision: str | None) -> tuple[PreTrainedModel, Any]:
+    """An encoder in fp32, without whatever head it was saved with, and its tokenizer."""
+    with _opening(name):
+        model = AutoModel.from_pretrained(
+            name, revision=revision, dtype=torch.float32, trust_remote_code=False
+        )
+        return model, AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
 def open_backbone(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import regex
@@ -14,33 +15,54 @@ from halluspan.spans import Floats, Mask, SoftLabel, to_mask, to_ranges, to_soft
 from halluspan.words import word_ranges
 
 # Spans neither start nor end with these, in Mu-SHROOM's labels or in ours.
-_GAP = regex.compile(r"[\s\p{P}]+")
+_GAP = regex.compile(r"[\s\p{P}\p{Cf}]+")
 
 
 def sigmoid(logits: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def decode(answer: str, encoded: Encoded, logits: Sequence[Floats], settings: Settings) -> Detection:
-    """`logits` holds, for each window, each position's log-odds of "hallucination"."""
-    if not logits:
-        return Detection(answer, [], [], 0.0 if encoded.grounded else None)
-    pieces = [scores[window.kept] for window, scores in zip(encoded.windows, logits, strict=True)]
+@dataclass(frozen=True)
+class Scored:
+    answer: str
+    encoded: Encoded
+    # For each window, each position's log-odds of "hallucination".
+    logits: Sequence[Floats]
+    # The reader's log-odds for each character, NaN outside words; None if it has not read the answer.
+    second: Floats | None = None
+
+    def signs(self) -> list[float]:
+        """What `risk` is made of. The first token of a window says whether anything in it is wrong."""
+        first = max(float(scores[0]) for scores in self.logits)
+        return [first] if self.second is None else [first, float(np.nanmax(self.second))]
+
+    def risk(self, settings: Settings) -> float | None:
+        if not self.encoded.grounded:
+            return None
+        if not self.logits:
+            return 0.0
+        line = (
+            settings.reader.calibration
+            if settings.reader and self.second is not None
+            else settings.calibration
+        )
+        return round(float(sigmoid(np.dot([*self.signs(), 1], line))), 4)
+
+
+def decode(scored: Scored, settings: Settings) -> Detection:
+    answer, encoded, risk = scored.answer, scored.encoded, scored.risk(settings)
+    if not scored.logits:
+        return Detection(answer, [], [], risk)
+    pieces = [scores[window.kept] for window, scores in zip(encoded.windows, scored.logits, strict=True)]
     per_token = sigmoid(np.concatenate(pieces))
-    risk = None
-    if encoded.grounded:
-        slope, offset = settings.calibration
-        risk = round(float(sigmoid(np.array(answer_logit(logits) * slope + offset))), 4)
     if settings.decoder == "runs":
         found = soft = _runs(encoded.tokens, per_token)
     else:
-        found, soft = _likeliest_words(answer, encoded.tokens.spread(per_token), risk, settings)
+        probs = encoded.tokens.spread(per_token)
+        if scored.second is not None:
+            probs = np.nanmean([probs, sigmoid(scored.second)], axis=0)
+        found, soft = _likeliest_words(answer, probs, risk, settings)
     return Detection(answer, [_span(answer, encoded, label) for label in found], soft, risk)
-
-
-def answer_logit(logits: Sequence[Floats]) -> float:
-    """The log-odds that anything is wrong, which the first token of each window gives for that window."""
-    return max(float(scores[0]) for scores in logits)
 
 
 def best_expected_iou(probs: Floats) -> Mask:

@@ -1,33 +1,26 @@
 """The detector that users call."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import islice
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import torch
-from transformers import PreTrainedModel
-
-from halluspan.chat import Chat
-from halluspan.correction import Suggestion
-from halluspan.correction.suggest import suggest
-from halluspan.detection.adapters import resolve
-from halluspan.detection.backbones import make_encoder, open_model
-from halluspan.detection.decoding import decode
-from halluspan.detection.encoding import Encoded
-from halluspan.detection.export import push_detector, save_detector
+from halluspan.detection.decoding import Scored, decode
 from halluspan.detection.limits import read_checked
+from halluspan.detection.locating import resolve
+from halluspan.detection.network import Network
+from halluspan.detection.opening import open_network
+from halluspan.detection.passes import score, try_reader
 from halluspan.detection.result import Detection
-from halluspan.detection.runtime import for_inference, window_logits
-from halluspan.detection.settings import CONFIG_KEY, Settings
-from halluspan.errors import HalluspanError
 from halluspan.files.tables import Row
 from halluspan.records import Record
-from halluspan.spans import Floats
 
-# Rows are sorted into batches this many at a time, which keeps memory flat.
-ROWS_PER_CHUNK = 512
+# What only some methods need is imported in them, so that one check starts fast.
+if TYPE_CHECKING:
+    import torch
+
+    from halluspan.chat import Chat
+    from halluspan.correction import Suggestion
 
 
 class Detector:
@@ -36,14 +29,12 @@ class Detector:
     # The folder or Hub id, and the revision, that hold its weights at full precision.
     origin: tuple[str, str | None] | None = None
 
-    def __init__(self, model: PreTrainedModel, tokenizer: Any) -> None:
-        saved = getattr(model.config, CONFIG_KEY, None)
-        self.model, self.tokenizer = model.eval(), tokenizer
-        self.settings = Settings.from_config(saved)
-        if saved is None:
-            positions = getattr(model.config, "max_position_embeddings", 514) - 2
-            self.settings = replace(self.settings, max_length=min(self.settings.max_length, positions))
-        self.encoder = make_encoder(tokenizer, self.settings)
+    def __init__(
+        self, network: Network, device: str | None = None, dtype: "torch.dtype | None" = None
+    ) -> None:
+        """`device` and `dtype` are for the reader, which is opened when an answer first needs it."""
+        self.network, self.encoder, self.settings = network, network.encoder, network.encoder.settings
+        self._runtime = device, dtype
 
     @classmethod
     def from_pretrained(
@@ -52,26 +43,37 @@ class Detector:
         *,
         revision: str | None = None,
         device: str | None = None,
-        dtype: torch.dtype | None = None,
+        dtype: "torch.dtype | None" = None,
     ) -> "Detector":
         """Open a shipped detector by name, a folder, or a Hub id.
 
-        By default it runs on the GPU if there is one, and in bf16 where the hardware has it.
+        By default it runs on a GPU if there is one, and else in 8 bits. With a `dtype`, torch runs it.
         """
         name = resolve(model)
-        network, tokenizer = open_model(name, revision)
-        if network.config.num_labels != 2:
-            raise HalluspanError(f"{model} has {network.config.num_labels} labels; a span detector has 2")
-        detector = cls(for_inference(network, device, dtype), tokenizer)
+        detector = cls(
+            open_network(name, revision, device and str(device), dtype), device and str(device), dtype
+        )
         detector.origin = (str(Path(name).resolve()) if Path(name).is_dir() else name, revision)
         return detector
 
+    @cached_property
+    def reader(self) -> Network | None:
+        """The encoder of the second reading, if this detector has one."""
+        return try_reader(
+            self.settings.reader,
+            lambda name, revision: open_network(name, revision, *self._runtime, reader=True),
+        )
+
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a transformers folder: full-precision weights, the custom pipeline, and any results."""
+        from halluspan.detection.export import save_detector
+
         save_detector(self, Path(folder))
 
     def push_to_hub(self, repo_id: str, *, private: bool = True, token: str | None = None) -> None:
         """Publish what `save_pretrained` writes, with a card, in one tagged commit."""
+        from halluspan.detection.export import push_detector
+
         push_detector(self, repo_id, private, token)
 
     def detect(
@@ -91,28 +93,22 @@ class Detector:
         answer: str | None = None,
         evidence: str | Sequence[str] | None = None,
         *,
-        llm: Chat | None = None,
-    ) -> Suggestion:
+        llm: "Chat | None" = None,
+    ) -> "Suggestion":
         """Check one answer, and correct its spans with words from the evidence, or through `llm`."""
         record = read_checked(Row("rewrite", {"question": question, "answer": answer, "evidence": evidence}))
         return self.correct(record, next(self.stream([record])), llm=llm)
 
-    def correct(self, record: Record, found: Detection, *, llm: Chat | None = None) -> Suggestion:
+    def correct(self, record: Record, found: Detection, *, llm: "Chat | None" = None) -> "Suggestion":
         """Like `rewrite`, for a detection that is already made."""
+        from halluspan.correction.suggest import suggest
+
         return suggest(self, record, found, llm)
 
     def stream(self, records: Iterable[Record]) -> Iterator[Detection]:
         """Like `detect_many`, lazily, for records that are already read and checked."""
-        return (decode(*scored, self.settings) for scored in self.logits(records))
+        return (decode(scored, self.settings) for scored in self.score(records))
 
-    def logits(self, records: Iterable[Record]) -> Iterator[tuple[str, Encoded, list[Floats]]]:
-        """Each answer, its encoding, and the model's log-odds for each of its windows."""
-        pending = iter(records)
-        while chunk := [
-            (record.answer, self.encoder.encode(record.question, record.answer, record.evidence))
-            for record in islice(pending, ROWS_PER_CHUNK)
-        ]:
-            windows = [window for _, encoded in chunk for window in encoded.windows]
-            logits = iter(window_logits(self.model, self.encoder, windows))
-            for answer, encoded in chunk:
-                yield answer, encoded, list(islice(logits, len(encoded.windows)))
+    def score(self, records: Iterable[Record]) -> Iterator[Scored]:
+        """Each answer's log-odds, before they become spans."""
+        return score(records, self.network, lambda: self.reader, self.settings)

@@ -84,7 +84,9 @@ class Encoder:
 
         before, between, after = self._paired if question else self._alone
         # Every window repeats the question, so a very long one gives its end, where the asking usually is.
-        tail = slice(-(self.settings.max_length // 4), None)
+        tail = slice(
+            -(self.settings.max_length * (3 if self.settings.layout == "passages" else 1) // 4), None
+        )
         head_ids = _join(before, self._ids(asked)[tail], between)
         head_types = _join(
             [marks.other] * len(before), types(asked, marks.question)[tail], [marks.other] * len(between)

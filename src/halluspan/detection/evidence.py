@@ -81,6 +81,8 @@ class Match:
     levels: list[int]
     in_place: list[bool]
     passages: list[Passage]
+    # Some that share no word with it or its question.
+    others: list[Passage]
     # Each passage's BM25 score for each word, and for the question.
     word_scores: Floats
     question_scores: Floats
@@ -127,6 +129,7 @@ class Evidence:
             _levels(words, stems, passages),
             placed[rows].tolist(),
             passages[:related],
+            passages[related:],
             scores[rows, :related],
             scores[[terms[term] for term in asked], :related].sum(axis=0),
         )

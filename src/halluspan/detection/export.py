@@ -12,10 +12,12 @@ from transformers import PreTrainedModel
 
 from halluspan.cli import invoke
 from halluspan.detection.backbones import open_model, save_model
+from halluspan.detection.opening import open_network
 from halluspan.detection.remote_code import add_pipeline
-from halluspan.detection.settings import CONFIG_KEY, Settings
+from halluspan.detection.settings import CONFIG_KEY, settings_of
 from halluspan.errors import HalluspanError
-from halluspan.files.atomic import check_replaceable, new_folder
+from halluspan.files.atomic import check_replaceable, new_file, new_folder
+from halluspan.int8.session import GRAPH, Int8Network
 from halluspan.layout import RESULTS_FILE
 
 if TYPE_CHECKING:
@@ -26,20 +28,29 @@ MARKER = "config.json"
 
 def save_detector(detector: "Detector", out: Path) -> None:
     check_replaceable(out, MARKER)
-    stored = _stored_model(detector)
-    model = detector.model if stored is None else stored
+    running, tokenizer = detector.network.weights()
+    stored = _stored_model(detector, running)
+    model = running if stored is None else stored
     # Scores hold only for the weights and settings that earned them.
-    scored = (
-        stored is not None
-        and Settings.from_config(getattr(stored.config, CONFIG_KEY, None)) == detector.settings
-    )
+    scored = stored is not None and settings_of(stored.config.to_dict()) == detector.settings
     results = _stored_results(*detector.origin) if scored and detector.origin else None
     setattr(model.config, CONFIG_KEY, detector.settings.to_config())
     with new_folder(out, MARKER) as folder:
-        save_model(model, detector.tokenizer, folder)
+        save_model(model, tokenizer, folder)
         add_pipeline(folder)
+        add_onnx(folder)
         if results is not None:
             shutil.copyfile(results, folder / RESULTS_FILE)
+
+
+def add_onnx(model: Path) -> list[str]:
+    """Give a model folder its 8-bit graph, if its architecture has one, and return the names of its files."""
+    network = open_network(str(model), None, "cpu")
+    files = sorted(network.folder.glob(f"{GRAPH}*")) if isinstance(network, Int8Network) else []
+    for path in files:
+        with new_file(model / "onnx" / path.name) as scratch:
+            shutil.copyfile(path, scratch)
+    return [f"onnx/{path.name}" for path in files]
 
 
 def push_detector(detector: "Detector", repo_id: str, private: bool, token: str | None) -> None:
@@ -55,18 +66,20 @@ def push_detector(detector: "Detector", repo_id: str, private: bool, token: str 
         invoke("publish", release, *options)
 
 
-def _stored_model(detector: "Detector") -> PreTrainedModel | None:
+def _stored_model(detector: "Detector", running: PreTrainedModel) -> PreTrainedModel | None:
     """The weights as they were before rounding for inference; None if the running ones are to be saved."""
     if detector.origin is None:
         return None
+    if detector.network.precision == "int8":
+        return running
     try:
         stored, _ = open_model(*detector.origin)
-        if _rounds_to(stored, detector.model):
+        if _rounds_to(stored, running):
             return stored
         problem = f"the weights differ from those of {detector.origin[0]}"
     except HalluspanError as error:
         problem = str(error)
-    if torch.finfo(detector.model.dtype).bits < 32:
+    if torch.finfo(running.dtype).bits < 32:
         raise HalluspanError(
             f"{problem}, and only rounded ones are in memory; open the detector with dtype=torch.float32"
         )

@@ -4,19 +4,20 @@ It is copied beside a model's weights with the definitions that it uses, and the
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from functools import cached_property
 from typing import Any
 
 from transformers import Pipeline
 
-from halluspan.detection.backbones import make_encoder
+from halluspan.detection.backbones import open_encoder
 from halluspan.detection.decoding import decode
 from halluspan.detection.limits import read_checked
-from halluspan.detection.runtime import window_logits
-from halluspan.detection.settings import CONFIG_KEY, Settings
+from halluspan.detection.network import Network
+from halluspan.detection.passes import score, try_reader
+from halluspan.detection.reading import READER_SETTINGS
+from halluspan.detection.runtime import TorchNetwork, for_inference
+from halluspan.detection.settings import settings_of
 from halluspan.files.tables import Row
-
-ROWS_PER_CHUNK = 512
 
 
 class HallucinationPipeline(Pipeline):
@@ -30,8 +31,18 @@ class HallucinationPipeline(Pipeline):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **options)
-        self.settings = Settings.from_config(getattr(self.model.config, CONFIG_KEY, None))
-        self.encoder = make_encoder(self.tokenizer, self.settings)
+        self.settings = settings_of(self.model.config.to_dict())
+        self.network = TorchNetwork(self.model, self.tokenizer, self.settings)
+
+    @cached_property
+    def reader(self) -> Network | None:
+        def opener(name: str, revision: str | None) -> Network:
+            model, tokenizer = open_encoder(name, revision)
+            return TorchNetwork(
+                for_inference(model, str(self.device), self.model.dtype), tokenizer, READER_SETTINGS
+            )
+
+        return try_reader(self.settings.reader, opener)
 
     def __call__(  # type: ignore[override]
         self,
@@ -49,25 +60,18 @@ class HallucinationPipeline(Pipeline):
             Row(f"row {number}", {**shared, **({"answer": one} if isinstance(one, str) else one)})
             for number, one in enumerate([given] if isinstance(given, str | Mapping) else given, 1)
         )
-        found: list[dict[str, Any]] = []
-        while chunk := list(islice(rows, ROWS_PER_CHUNK)):
-            found += self.run_single(chunk, {}, {}, {})  # type: ignore[no-untyped-call]
+        found: list[dict[str, Any]] = self.run_single(rows, {}, {}, {})  # type: ignore[no-untyped-call]
         return found[0] if isinstance(given, str | Mapping) else found
 
     def _sanitize_parameters(self, **options: Any) -> tuple[Any, Any, Any]:
         return {}, {}, {}
 
     def preprocess(self, input_: Any, **options: Any) -> Any:
-        records = map(read_checked, input_)
-        return [(one.answer, self.encoder.encode(one.question, one.answer, one.evidence)) for one in records]
+        return map(read_checked, input_)
 
     def _forward(self, input_tensors: Any, **options: Any) -> Any:
-        windows = [window for _, encoded in input_tensors for window in encoded.windows]
-        logits = iter(window_logits(self.model, self.encoder, windows))
-        return [
-            (text, encoded, list(islice(logits, len(encoded.windows)))) for text, encoded in input_tensors
-        ]
+        return score(input_tensors, self.network, lambda: self.reader, self.settings)
 
     def postprocess(self, model_outputs: Any, **options: Any) -> list[dict[str, Any]]:
-        detections = (decode(text, encoded, logits, self.settings) for text, encoded, logits in model_outputs)
+        detections = (decode(scored, self.settings) for scored in model_outputs)
         return [{**found.to_dict(), "verdict": found.verdict} for found in detections]

@@ -1,13 +1,16 @@
-"""Run windows through a transformers model, in batches."""
+"""The torch runtime: windows through a transformers model, in batches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from itertools import groupby
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel
 
-from halluspan.detection.encoding import Encoder, Window
-from halluspan.spans import Floats
+from halluspan.detection.backbones import make_encoder
+from halluspan.detection.encoding import Window
+from halluspan.detection.network import Output, Vectors, middle_layers
+from halluspan.detection.settings import Settings
 
 # A window's padded length depends on it alone, so its neighbours in a batch do not change its result.
 LENGTH_STEP = 8
@@ -40,18 +43,34 @@ def for_inference(
     return model
 
 
-@torch.inference_mode()
-def window_logits(model: PreTrainedModel, encoder: Encoder, windows: Sequence[Window]) -> list[Floats]:
-    """For each window, each position's log-odds of "hallucination"."""
-    lengths = [padded_length(len(window.ids), encoder.settings.max_length) for window in windows]
-    budget = TOKENS_PER_BATCH.get(model.device.type, TOKENS_PER_BATCH["cpu"])
-    found: dict[int, Floats] = {}
-    for length, group in groupby(sorted(range(len(windows)), key=lengths.__getitem__), lengths.__getitem__):
-        members, size = list(group), max(1, budget // length)
-        for first in range(0, len(members), size):
-            batch = members[first : first + size]
-            inputs = encoder.pad([windows[i] for i in batch], length)
-            logits = model(**{k: torch.from_numpy(v).to(model.device) for k, v in inputs.items()}).logits
-            scores = logits.cpu().double().numpy()
-            found.update(zip(batch, scores[..., 1] - scores[..., 0], strict=True))
-    return [found[i] for i in range(len(windows))]
+class TorchNetwork:
+    def __init__(self, model: PreTrainedModel, tokenizer: Any, settings: Settings) -> None:
+        self.model, self.tokenizer = model.eval(), tokenizer
+        self.encoder = make_encoder(tokenizer, settings)
+        self.precision = str(model.dtype).removeprefix("torch.")
+
+    def weights(self) -> tuple[Any, Any]:
+        return self.model, self.tokenizer
+
+    @torch.inference_mode()
+    def run(self, windows: Iterable[Window], output: Output) -> list[Vectors]:
+        pending, device = list(windows), self.model.device
+        lengths = [padded_length(len(window.ids), self.encoder.settings.max_length) for window in pending]
+        budget = TOKENS_PER_BATCH.get(device.type, TOKENS_PER_BATCH["cpu"])
+        found: dict[int, Vectors] = {}
+        for length, group in groupby(
+            sorted(range(len(pending)), key=lengths.__getitem__), lengths.__getitem__
+        ):
+            members, size = list(group), max(1, budget // length)
+            for first in range(0, len(members), size):
+                batch = members[first : first + size]
+                inputs = self.encoder.pad([pending[i] for i in batch], length)
+                result = self._output({k: torch.from_numpy(v).to(device) for k, v in inputs.items()}, output)
+                found.update(zip(batch, result.float().cpu().numpy(), strict=True))
+        return [found[i][: len(window.ids)] for i, window in enumerate(pending)]
+
+    def _output(self, inputs: dict[str, torch.Tensor], output: Output) -> Any:
+        if output != "middle_hidden_state":
+            return self.model(**inputs)[output]
+        levels = self.model(**inputs, output_hidden_states=True).hidden_states
+        return torch.stack([levels[n] for n in middle_layers(len(levels) - 1)]).float().mean(0)

@@ -12,9 +12,24 @@ SEPARATOR = "<@@>"
 
 
 @dataclass(frozen=True)
+class Reader:
+    """A second encoder, used as it was published, that reads the evidence for doubtful answers."""
+
+    model: str
+    revision: str | None
+    # From its last layer to a word's log-odds of "hallucination": the weights, then the bias.
+    head: tuple[float, ...]
+    # An answer is read again if its risk is below this.
+    sure: float
+    # The weights of the answer-level logit and of the reader's highest, and the offset, that give `risk`.
+    calibration: tuple[float, float, float] = (1.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
 class Settings:
-    # "pair": question and answer as two segments; "separator": joined by `<@@>`; "answer": no question.
-    layout: Literal["pair", "separator", "answer"] = "pair"
+    # "pair": question and answer as two segments; "separator": joined by `<@@>`; "answer": no question;
+    # "passages": a reader's, with evidence in the question's place.
+    layout: Literal["pair", "separator", "answer", "passages"] = "pair"
     max_length: int = 512
     # What the token types say: nothing, which words are in the question, or also how the evidence has them.
     marks: Literal["none", "question", "evidence"] = "none"
@@ -26,6 +41,7 @@ class Settings:
     gate: float = 0.5
     # Slope and offset that turn the model's answer-level logit into `risk`.
     calibration: tuple[float, float] = (1.0, 0.0)
+    reader: Reader | None = None
 
     def __post_init__(self) -> None:
         if self.max_length < 16:
@@ -40,6 +56,17 @@ class Settings:
         fields = dict(saved or {})
         if fields.pop("format", FORMAT) > FORMAT:
             raise HalluspanError("this model was saved by a newer halluspan; upgrade to open it")
-        if "calibration" in fields:
-            fields["calibration"] = tuple(fields["calibration"])
-        return cls(**fields)
+        if fields.get("reader"):
+            fields["reader"] = Reader(**_with_tuples(fields["reader"]))
+        return cls(**_with_tuples(fields))
+
+
+def _with_tuples(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+
+
+def settings_of(config: Mapping[str, Any]) -> Settings:
+    """The settings of the model with this `config.json`."""
+    if config.get(CONFIG_KEY) is None:
+        return Settings(max_length=min(Settings.max_length, config.get("max_position_embeddings", 514) - 2))
+    return Settings.from_config(config[CONFIG_KEY])

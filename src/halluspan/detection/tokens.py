@@ -1,12 +1,14 @@
 """Between one tokenizer's tokens and characters, in both directions."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from halluspan.spans import Floats, Ints, to_mask
+from halluspan.spans import Floats, Ints, Range, to_mask
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SPACE = re.compile(r"\s+")
@@ -34,6 +36,14 @@ class Tokens:
         lowest = np.full(len(self.ids) + 1, default)
         np.minimum.at(lowest, self.owner + 1, per_character)
         return lowest[1:]
+
+    def per_word(self, per_token: NDArray[np.float32], words: Sequence[Range]) -> NDArray[np.float32]:
+        """Each word's mean over its tokens' vectors."""
+        vectors = np.zeros((len(words), per_token.shape[1]), np.float32)
+        for row, (start, end) in enumerate(words):
+            if self.owner[start] >= 0:
+                vectors[row] = per_token[self.owner[start] : self.owner[end - 1] + 1].mean(axis=0)
+        return vectors
 
     def spread(self, per_token: Floats) -> Floats:
         """A score for every character, 0 for white space."""

@@ -1,0 +1,130 @@
+"""The second reading, with a tiny random DeBERTa, and then with the real one."""
+
+import copy
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, pipeline
+
+from halluspan import Detector
+from halluspan.cli import main
+from halluspan.detection.remote_code import TASK
+from halluspan.layout import read_results
+from halluspan.model_cards.model import model_card
+from halluspan.records import Record
+from halluspan.sample import read_sample
+from halluspan.spans import to_mask
+from halluspan.training.reader import Words, fit_head
+from halluspan.words import word_ranges
+
+ITEMS = read_sample()
+RECORDS = [Record(item.question, item.answer, (item.evidence,)) for item in ITEMS]
+RECIPE = """
+backbone = '{backbone}'
+calibration = [{{ kind = "written", folds = [0], limit = 40 }}]
+reader = {{ model = '{reader}', sure = 1, sources = [{{ kind = "written", limit = 150 }}] }}
+stages = [{{ name = "short", sources = [{{ split = "validation", limit = 4 }}] }}]
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, tiny_tokenizer, tiny_model, sample_dataset, deberta_options):
+    work = tmp_path_factory.mktemp("reading")
+    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    config = DebertaV2Config(vocab_size=len(tiny_tokenizer), num_labels=3, **sizes, **deberta_options)
+    torch.manual_seed(0)
+    DebertaV2ForSequenceClassification(config).save_pretrained(work / "reader")
+    tiny_tokenizer.save_pretrained(work / "reader")
+    (work / "recipe.toml").write_text(RECIPE.format(backbone=tiny_model, reader=work / "reader"))
+    words = ["train", work / "recipe.toml", "--dataset", sample_dataset, "--out", work / "model"]
+    assert main(list(map(str, words))) == 0
+    return work / "model"
+
+
+@pytest.fixture(scope="module")
+def detector(folder):
+    return Detector.from_pretrained(folder)
+
+
+def with_reader(detector, **changes):
+    changed = copy.copy(detector)
+    vars(changed).pop("reader", None)
+    changed.settings = replace(detector.settings, reader=replace(detector.settings.reader, **changes))
+    return changed
+
+
+def test_training_saves_the_reader_and_the_card_names_it(folder, detector):
+    assert len(detector.settings.reader.head) == 32 + 1
+    assert detector.settings.reader.calibration[1] > 0
+    results = read_results(folder)
+    assert results["runtime"]["reader"] == "reader"
+    assert "second reading" in model_card(results, ["model"])
+
+
+def test_only_doubtful_answers_with_evidence_are_read_again(detector):
+    risks = [found.risk for found in with_reader(detector, sure=0).stream(RECORDS)]
+    sure = float(np.median(risks))
+    scored = list(with_reader(detector, sure=sure).score([*RECORDS, Record("When?", "In 1873.")]))
+    assert [one.second is not None for one in scored] == [*(risk < sure for risk in risks), False]
+    assert any(one.second is not None for one in scored)
+
+
+def test_every_word_is_read_whatever_the_text(detector):
+    rng = random.Random(0)
+    pieces = ["the", "1990", " ", " ", "\n", ". ", "他", "</s>", "e\u0301", "😀", "\ud800", "كتاب", "x" * 300]
+    texts = ["".join(rng.choices(pieces, k=rng.choice([1, 5, 200]))) for _ in range(60)]
+    records = [Record(*rng.sample(texts, 2), (rng.choice(texts), "In 1837.")) for _ in range(30)]
+    for scored in with_reader(detector, sure=2).score(records):
+        read = [False] * len(scored.answer) if scored.second is None else np.isfinite(scored.second).tolist()
+        assert read == to_mask(word_ranges(scored.answer), len(scored.answer)).tolist()
+
+
+def test_the_order_and_splitting_of_evidence_change_nothing(detector):
+    texts = ["Work began in 1923.", "It opened in 1932.", "Ferries still cross the harbour."]
+    asked = ("When did it open?", "It opened in 1923.")
+    assert detector.detect(*asked, " ".join(texts)) == detector.detect(*asked, texts[::-1])
+
+
+def test_a_reader_that_cannot_be_opened_is_reported_and_the_first_pass_stands(detector, tmp_path):
+    with pytest.warns(UserWarning, match="without the second reading"):
+        found = list(with_reader(detector, model=str(tmp_path)).stream(RECORDS))
+    assert found == list(with_reader(detector, sure=0).stream(RECORDS))
+
+
+def test_the_custom_pipeline_reads_again_too(folder, detector, tmp_path):
+    detector.save_pretrained(tmp_path)
+    check = pipeline(TASK, model=str(tmp_path), trust_remote_code=True, device="cpu")
+    rows = [{"question": one.question, "answer": one.answer, "evidence": one.evidence} for one in ITEMS]
+    exact = Detector.from_pretrained(folder, device="cpu", dtype=torch.float32)
+    risks = [found["risk"] for found in check(rows)]
+    assert risks == [found.risk for found in exact.detect_many(rows)]
+    assert risks != [found.risk for found in with_reader(exact, sure=0).detect_many(rows)]
+
+
+def test_the_head_applies_to_vectors_as_they_come():
+    vectors = np.random.default_rng(0).normal(50, [0.1, 5, 1], (600, 3)).astype(np.float32)
+    wrong = vectors[:, 0] > 50
+    *weights, bias = fit_head(Words(vectors, wrong * 1.0, np.arange(600) // 3))
+    assert np.mean((vectors @ weights + bias > 0) == wrong) > 0.95
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("right", "wrong", "word"),
+    [
+        ("Passenger numbers went up by 6 percent.", "Passenger numbers went down by 6 percent.", "down"),
+        ("The airport is run by Norda Group.", "The airport is run by Helm Air.", "Helm"),
+    ],
+)
+def test_the_shipped_detector_sees_errors_that_shared_words_hide(right, wrong, word):
+    evidence = (
+        "Norda Group runs the airport. Passenger numbers rose by 6 percent after Helm Air added two routes."
+    )
+    detector = Detector.from_pretrained()
+    assert detector.detect("What is known of the airport?", right, evidence).spans == []
+    assert any(
+        word in span.text for span in detector.detect("What is known of the airport?", wrong, evidence).spans
+    )
