@@ -1,46 +1,60 @@
-"""Detection speed of the shipped detectors, against XLM-R base in fp32, one answer at a time.
+"""Detection speed of the shipped detectors, beside peers that run XLM-R base in fp32, one answer at a time.
 
     python benchmarks/detect_speed.py --dataset DIR --out FILE.json [--record]
 
-The peer is how the stock pipeline and LettuceDetect run a model, and reads question and answer only.
-`--record` also writes each detector's speed into its results file, from which its card quotes it.
+LettuceDetect is timed too if it is installed. `--record` also writes each detector's speed into its results
+file, from which its card quotes it.
 """
 
 import argparse
 import time
+from collections.abc import Callable
+from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
 from halluspan import Detector
-from halluspan.detection.locating import SHIPPED, shipped_names
+from halluspan.detection.backbones import open_model
+from halluspan.detection.locating import SHIPPED, resolve, shipped_names
+from halluspan.detection.runtime import for_inference
 from halluspan.files.atomic import write_json
 from halluspan.layout import RESULTS_FILE, read_results
 from halluspan.machine import describe_machine
 from halluspan.records import Record
 from halluspan.training.recipe import Source
-from halluspan.training.sources import Origins, read_source
+from halluspan.training.sources import DATA, Origins, read_source, read_written
+
+System = Callable[[list[Record]], object]
+PLAIN = "XLM-R base in fp32, no evidence"
 
 
-@torch.inference_mode()
-def peer_speed(records: list[Record]) -> float:
-    detector = Detector.from_pretrained("base", dtype=torch.float32)
-    detector.detect("Warm?", "Up.")
-    started = time.perf_counter()
-    for record in records:
-        inputs = detector.tokenizer(record.question, record.answer, truncation=True, return_tensors="pt")
-        detector.model(**inputs.to(detector.model.device)).logits.softmax(-1).cpu()
-    return len(records) / (time.perf_counter() - started)
+def plain() -> System:
+    model, tokenizer = open_model(resolve("base"))
+    for_inference(model, dtype=torch.float32)
+
+    @torch.inference_mode()
+    def one(record: Record) -> object:
+        inputs = tokenizer(record.question, record.answer, truncation=True, return_tensors="pt")
+        return model(**inputs.to(model.device)).logits.softmax(-1).cpu()
+
+    return lambda records: list(map(one, records))
 
 
-def our_speed(name: str, records: list[Record]) -> float:
-    """Through the public call, with evidence matching and decoding included."""
+def lettuce() -> System:
+    from lettucedetect.detectors.transformer import TransformerDetector
+
+    peer = TransformerDetector(resolve("base"), max_length=512)
+    return lambda records: [peer.predict(list(r.evidence), r.answer, r.question, "spans") for r in records]
+
+
+def ours(name: str, evidence: bool = True) -> System:
+    """Through the public call, with evidence matching, any second reading and decoding included."""
     detector = Detector.from_pretrained(name)
-    detector.detect("Warm?", "Up.", "Up.")
-    rows = [{"question": r.question, "answer": r.answer, "evidence": r.evidence} for r in records]
-    started = time.perf_counter()
-    detector.detect_many(rows)
-    return len(records) / (time.perf_counter() - started)
+    return lambda records: detector.detect_many(
+        {"question": r.question, "answer": r.answer, "evidence": r.evidence * evidence} for r in records
+    )
 
 
 def main() -> None:
@@ -51,17 +65,27 @@ def main() -> None:
     parser.add_argument("--record", action="store_true")
     args = parser.parse_args()
     records = read_source(Source(split="test", limit=args.answers), Origins(args.dataset))
-    speeds = {"peer": peer_speed(records), **{name: our_speed(name, records) for name in shipped_names()}}
-    ratios = {name: speed / speeds["peer"] for name, speed in speeds.items()}
+    peers = {PLAIN: plain}
+    if find_spec("lettucedetect"):
+        peers[f"LettuceDetect {version('lettucedetect')} on XLM-R base"] = lettuce
+    systems = {**peers, **{name: lambda name=name: ours(name) for name in shipped_names()}}
+    systems |= {f"{name}, no evidence": lambda name=name: ours(name, False) for name in ("base", "small")}
+    speeds = {}
+    for title, make in systems.items():
+        system = make()
+        system(list(read_written(DATA / "check.jsonl"))[:16])
+        started = time.perf_counter()
+        system(records)
+        speeds[title] = len(records) / (time.perf_counter() - started)
+        print(f"{title}: {speeds[title]:.1f} answers a second, {speeds[title] / speeds[PLAIN]:.1f}x")
     machine = describe_machine()
     write_json(
-        args.out, {"answers": len(records), "answers_per_second": speeds, "ratio": ratios, "machine": machine}
+        args.out,
+        {"answers": len(records), "peers": list(peers), "answers_per_second": speeds, "machine": machine},
     )
-    for name, speed in speeds.items():
-        print(f"{name}: {speed:.1f} answers a second, {ratios[name]:.1f}x")
-        if args.record and name != "peer":
-            measured = {"speed": {"answers_per_second": speed, "machine": machine}}
-            write_json(SHIPPED / name / RESULTS_FILE, read_results(SHIPPED / name) | measured)
+    for name in shipped_names() if args.record else ():
+        measured = {"speed": {"answers_per_second": speeds[name], "machine": machine}}
+        write_json(SHIPPED / name / RESULTS_FILE, read_results(SHIPPED / name) | measured)
 
 
 if __name__ == "__main__":

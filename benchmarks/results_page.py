@@ -1,4 +1,4 @@
-"""Write docs/results.md, and the README's headline table, from the results files.
+"""Write docs/results.md, docs/performance.md and the README's headline table, from the results files.
 
 python benchmarks/results_page.py
 """
@@ -54,12 +54,12 @@ def render() -> dict[Path, str]:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    page = templates.get_template("results.md.jinja").make_module(
-        {**files, "shipped": shipped, "reporting": reporting, "paper_table": paper_table(files)}
-    )
+    values = {**files, "shipped": shipped, "reporting": reporting, "paper_table": paper_table(files)}
+    page = templates.get_template("results.md.jinja").make_module(values)
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
     return {
         ROOT / "docs/results.md": str(page),
+        ROOT / "docs/performance.md": templates.get_template("performance.md.jinja").render(values),
         ROOT / "README.md": HEADLINE.sub(lambda _: page.headline(), readme),
     }
 

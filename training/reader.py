@@ -22,7 +22,7 @@ from .data import Part
 from .recipe import Reading
 from .views import show
 
-PENALTY = 0.02
+PENALTY = 0.01
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,16 @@ import sys
 from importlib.metadata import version
 from typing import Any
 
-LIBRARIES = ("torch", "transformers", "tokenizers", "peft", "datasets", "huggingface_hub", "pyarrow")
+LIBRARIES = (
+    "torch",
+    "transformers",
+    "tokenizers",
+    "peft",
+    "datasets",
+    "huggingface_hub",
+    "pyarrow",
+    "onnxruntime",
+)
 
 
 def describe_machine() -> dict[str, Any]:
@@ -12,12 +21,13 @@ def describe_machine() -> dict[str, Any]:
 
     from halluspan.detection.runtime import best_device, has_fast_bf16
 
-    device = best_device()
+    device, found = best_device(), torch.cpu.get_capabilities()
     return {
         "device": torch.cuda.get_device_name() if device == "cuda" else device,
-        "processor": str(torch.cpu.get_capabilities().get("cpu_name", "")),
+        "processor": str(found.get("cpu_name", "")),
         "threads": torch.get_num_threads(),
         "bf16": has_fast_bf16(device),
+        "vnni": any(found.get(name) for name in ("avx512_vnni", "avx_vnni")),
         "libraries": {name: version(name) for name in LIBRARIES},
     }
 

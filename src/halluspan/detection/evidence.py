@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-import bm25s
 import numpy as np
 import regex
 
@@ -31,6 +30,7 @@ def _root(word: str) -> str:
     return _ARABIC_PREFIX.sub("", word)
 
 
+@lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
     """The start of a folded word, which survives most inflection. Numbers stay whole."""
     return word if word[0].isdecimal() else _root(word)[:5]
@@ -101,6 +101,9 @@ class Match:
 
 class Evidence:
     def __init__(self, texts: Iterable[str]) -> None:
+        # Imported here, since a check without evidence need not wait for it.
+        import bm25s
+
         self.passages = split_passages(texts)
         self._index = bm25s.BM25()
         if self.passages:
