@@ -74,7 +74,7 @@ def main() -> None:
     reread = Detector(whole.network)
     reread.settings = replace(whole.settings, reader=reader)
     reread.settings = calibrate(reread, data.calibration)
-    rows["with the second reading of `base` and `large`"] = measure(reread, data)
+    rows["with the second reading of `base`"] = measure(reread, data)
     write_json(args.out, rows)
     if args.record:
         record(rows)

@@ -14,9 +14,10 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from rich.filesize import decimal
 
 from halluspan import __version__
+from halluspan.detection.settings import settings_of
 from halluspan.errors import HalluspanError
 from halluspan.files.tables import open_text
-from halluspan.layout import CARD
+from halluspan.layout import CARD, names_repo
 from halluspan.reporting import table
 
 from .hub import RECORD, Publisher, Upload, check_licences
@@ -56,6 +57,8 @@ def run(args: Namespace) -> None:
         ) from None
     if not re.fullmatch(r"\w+([.+-]\w+)*", version, re.ASCII):
         raise HalluspanError(f"--version {version}: expected something like 1.2.0")
+    if "model" in manifest["files"]:
+        _check_reader(args.release / "model")
 
     unlicensed = [source["name"] for source in manifest["licences"] if not source["redistribute"]]
     uploads = [
@@ -79,6 +82,15 @@ def run(args: Namespace) -> None:
         )
     api = HfApi(token=token, library_name="halluspan", library_version=__version__)
     _publish(Publisher(api, args.public, args.allow), uploads, version)
+
+
+def _check_reader(model: Path) -> None:
+    """A folder's name would be published in the config, and would lead nowhere for anyone else."""
+    reader = settings_of(json.loads((model / "config.json").read_bytes())).reader
+    if reader and (Path(reader.model).exists() or not names_repo(reader.model)):
+        raise HalluspanError(
+            f"the model's reader is the folder {reader.model}; name it by a Hub id in the recipe"
+        )
 
 
 def _contents(folder: Path, names: Sequence[str], repo_id: str) -> dict[str, Path | bytes]:

@@ -17,27 +17,28 @@ from halluspan.records import Record
 MIN_SLOPE = 0.05
 
 
-def calibrate(detector: Detector, records: Sequence[Record]) -> Settings:
-    """The detector's settings, with a calibration for its first pass and one for its second reading."""
+def calibrate(detector: Detector, records: Sequence[Record], false_alarms: float = 1) -> Settings:
+    """The detector's settings, calibrated, and with a gate that flags at most that share of right answers."""
     settings, records = detector.settings, [record for record in records if record.answer.strip()]
     wrong = [bool(record.hard_labels) for record in records]
     if all(wrong) or not any(wrong):
         raise HalluspanError("the recipe's calibration rows need both right and wrong answers")
-    everything = replace(settings, reader=settings.reader and replace(settings.reader, sure=2))
-    scored = list(score(records, detector.network, lambda: detector.reader, everything))
-    first = [replace(one, second=None) for one in scored]
-    settings = replace(settings, calibration=_line(first, wrong))
-    if settings.reader is None:
-        return settings
-    # The second line is used only on doubtful answers, so it is fitted to those.
-    sure = settings.reader.sure
-    read = [
-        n for n, one in enumerate(scored) if one.second is not None and (first[n].risk(settings) or 0) < sure
-    ]
-    if not read:
-        raise HalluspanError(f"{settings.reader.model} read none of the recipe's calibration rows")
-    line = _line([scored[n] for n in read], [wrong[n] for n in read])
-    return replace(settings, reader=replace(settings.reader, calibration=line))
+    everything = replace(settings, reader=settings.reader and replace(settings.reader, sure=1))
+    twice = list(score(records, detector.network, lambda: detector.reader, everything))
+    scored = [replace(one, second=None) for one in twice]
+    settings = replace(settings, calibration=_line(scored, wrong))
+    if reader := settings.reader:
+        # The second line is used only on doubtful answers, so it is fitted to those.
+        doubtful = (n for n, one in enumerate(scored) if (one.risk(settings) or 0) <= reader.sure)
+        if not (read := [n for n in doubtful if twice[n].second is not None]):
+            raise HalluspanError(f"{reader.model} read none of the recipe's calibration rows")
+        for n in read:
+            scored[n] = twice[n]
+        line = _line([scored[n] for n in read], [wrong[n] for n in read])
+        settings = replace(settings, reader=replace(reader, calibration=line))
+    right = sorted(one.risk(settings) or 0 for one, bad in zip(scored, wrong, strict=True) if not bad)
+    passed = right[: len(right) - int(false_alarms * len(right))]
+    return replace(settings, gate=max(settings.gate, round(max(passed, default=0) + 1e-4, 4)))
 
 
 def _line(scored: Sequence[Scored], labels: Sequence[bool]) -> tuple[Any, ...]:

@@ -94,8 +94,8 @@ class Reading(_Strict):
 
     model: str
     revision: str | None = None
-    # An answer is read again if its risk is below this.
-    sure: float = Field(default=0.92, ge=0)
+    # An answer is read again unless its risk is above this.
+    sure: float = Field(default=0.92, ge=0, le=1)
     sources: list[Source] = Field(min_length=1)
 
 
@@ -112,6 +112,8 @@ class Recipe(_Strict):
     reader: Reading | Literal[False] | None = None
     # Rows kept out of training, on which `risk` is calibrated.
     calibration: list[Source] = []
+    # The gate is raised until at most this share of the right calibration answers is flagged.
+    false_alarms: float = Field(default=1, ge=0, le=1)
     evaluation: Source = Source(split="test")
     also: list[Extra] = []
     # Drop training rows whose question or answer is among the evaluation rows.

@@ -97,7 +97,7 @@ def finish(detector: Detector, recipe: Recipe, data: Data, origins: Origins) -> 
         reader = fit_reader(recipe.reader, data.reader, detector.encoder, recipe.seed)
         detector.settings = replace(detector.settings, reader=reader)
     if data.calibration:
-        detector.settings = calibrate(detector, data.calibration)
+        detector.settings = calibrate(detector, data.calibration, recipe.false_alarms)
     scores = main_scores(detector, data.evaluation)
     results = make_results(detector, scores, data.evaluation, recipe.evaluation, origins, recipe.also)
     results["data"]["left_out"] = data.left_out

@@ -99,3 +99,8 @@ def test_unrelated_evidence_barely_moves_the_shipped_detector():
         )
         assert bool(among.spans) == bool(alone.spans)
         assert among.risk == pytest.approx(alone.risk, abs=0.2)
+
+
+def test_a_check_writes_nothing_to_a_programs_log(tiny_detector, caplog):
+    tiny_detector.detect("When?", "In 1873.", "It was logged in 1837.")
+    assert caplog.records == []

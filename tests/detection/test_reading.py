@@ -17,7 +17,10 @@ from halluspan.model_cards.model import model_card
 from halluspan.records import Record
 from halluspan.sample import read_sample
 from halluspan.spans import to_mask
+from halluspan.training.calibration import calibrate
 from halluspan.training.reader import Words, fit_head
+from halluspan.training.recipe import Source
+from halluspan.training.sources import Origins, read_source
 from halluspan.words import word_ranges
 
 ITEMS = read_sample()
@@ -25,6 +28,7 @@ RECORDS = [Record(item.question, item.answer, (item.evidence,)) for item in ITEM
 RECIPE = """
 backbone = '{backbone}'
 calibration = [{{ kind = "written", folds = [0], limit = 40 }}]
+false_alarms = 0.1
 reader = {{ model = '{reader}', sure = 1, sources = [{{ kind = "written", limit = 150 }}] }}
 stages = [{{ name = "short", sources = [{{ split = "validation", limit = 4 }}] }}]
 """
@@ -64,11 +68,18 @@ def test_training_saves_the_reader_and_the_card_names_it(folder, detector):
     assert "second reading" in model_card(results, ["model"])
 
 
+def test_the_gate_keeps_false_alarms_within_the_recipes_share(detector):
+    rows = read_source(Source(kind="written", folds=[0], limit=40), Origins(None))
+    right = [record for record in rows if not record.hard_labels]
+    assert sum(bool(found.spans) for found in detector.stream(right)) <= 0.1 * len(right)
+    assert calibrate(detector, rows, 0).gate > max(found.risk for found in detector.stream(right))
+
+
 def test_only_doubtful_answers_with_evidence_are_read_again(detector):
     risks = [found.risk for found in with_reader(detector, sure=0).stream(RECORDS)]
     sure = float(np.median(risks))
     scored = list(with_reader(detector, sure=sure).score([*RECORDS, Record("When?", "In 1873.")]))
-    assert [one.second is not None for one in scored] == [*(risk < sure for risk in risks), False]
+    assert [one.second is not None for one in scored] == [*(risk <= sure for risk in risks), False]
     assert any(one.second is not None for one in scored)
 
 
@@ -77,7 +88,7 @@ def test_every_word_is_read_whatever_the_text(detector):
     pieces = ["the", "1990", " ", " ", "\n", ". ", "他", "</s>", "e\u0301", "😀", "\ud800", "كتاب", "x" * 300]
     texts = ["".join(rng.choices(pieces, k=rng.choice([1, 5, 200]))) for _ in range(60)]
     records = [Record(*rng.sample(texts, 2), (rng.choice(texts), "In 1837.")) for _ in range(30)]
-    for scored in with_reader(detector, sure=2).score(records):
+    for scored in with_reader(detector, sure=1).score(records):
         read = [False] * len(scored.answer) if scored.second is None else np.isfinite(scored.second).tolist()
         assert read == to_mask(word_ranges(scored.answer), len(scored.answer)).tolist()
 
@@ -102,6 +113,13 @@ def test_the_custom_pipeline_reads_again_too(folder, detector, tmp_path):
     risks = [found["risk"] for found in check(rows)]
     assert risks == [found.risk for found in exact.detect_many(rows)]
     assert risks != [found.risk for found in with_reader(exact, sure=0).detect_many(rows)]
+
+
+def test_a_reader_that_is_a_local_folder_is_not_published(detector, tmp_path, capsys):
+    detector.save_pretrained(tmp_path / "model")
+    assert main(["cards", str(tmp_path)]) == 0
+    assert main(["publish", str(tmp_path), "--namespace", "me", "--dry-run"]) == 1
+    assert "name it by a Hub id" in capsys.readouterr().err
 
 
 def test_the_head_applies_to_vectors_as_they_come():

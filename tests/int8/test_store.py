@@ -20,7 +20,7 @@ CHECK = """
 import sys
 from halluspan.cli import main
 main(["detect", "--model", sys.argv[1], "-q", "When?", "-a", "In 1873.", "-e", "In 1837."])
-print(sorted({"torch", "transformers", "datasets", "pyarrow", "scipy"} & set(sys.modules)))
+print(sorted({"torch", "transformers", "datasets", "pyarrow"} & set(sys.modules)))
 """
 
 

@@ -119,10 +119,7 @@ def test_the_papers_two_stages_on_each_of_its_architectures(
     assert detector.detect("When?", "In 1990. " * 99, "In 1991.").risk is None
 
 
-def test_seeds_fix_results_and_an_adapter_is_the_same_model(
-    tiny_recipe, sample_dataset, tmp_path, monkeypatch
-):
-    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+def test_seeds_fix_results_and_an_adapter_is_the_same_model(tiny_recipe, sample_dataset, tmp_path):
     settings = [*LORA, "calibration=[{kind = 'written', limit = 40}]"]
     assert (
         main(
@@ -137,7 +134,9 @@ def test_seeds_fix_results_and_an_adapter_is_the_same_model(
     assert main(words(tiny_recipe, sample_dataset, tmp_path / "b", *settings)) == 0
     torch.testing.assert_close(weights(tmp_path / "a"), weights(tmp_path / "b"), rtol=0, atol=0)
     whole, merged = (Detector.from_pretrained(tmp_path / name) for name in ("a", "lora"))
-    torch.testing.assert_close(whole.model.state_dict(), merged.model.state_dict(), rtol=0, atol=0)
+    torch.testing.assert_close(
+        *(one.network.weights()[0].state_dict() for one in (whole, merged)), rtol=0, atol=0
+    )
     assert whole.settings == merged.settings
     assert whole.settings.calibration != (1, 0)
 

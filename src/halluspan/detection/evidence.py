@@ -1,8 +1,10 @@
 """Evidence of any length, cut into passages and ranked with BM25 for each sentence of an answer."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 import regex
@@ -99,13 +101,20 @@ class Match:
         ]
 
 
+@cache
+def _bm25() -> Any:
+    """Imported late, since a check without evidence need not wait for it."""
+    import bm25s
+
+    # It sets its own level to DEBUG, which would put a line for every answer in a program's log.
+    logging.getLogger("bm25s").setLevel(logging.NOTSET)
+    return bm25s.BM25
+
+
 class Evidence:
     def __init__(self, texts: Iterable[str]) -> None:
-        # Imported here, since a check without evidence need not wait for it.
-        import bm25s
-
         self.passages = split_passages(texts)
-        self._index = bm25s.BM25()
+        self._index = _bm25()()
         if self.passages:
             self._index.index([passage.stems for passage in self.passages], show_progress=False)
 

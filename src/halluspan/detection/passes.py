@@ -24,7 +24,9 @@ def score(
         scored = _first_pass(chunk, network)
         if settings.reader:
             risks = (one.risk(settings) for one in scored)
-            doubtful = [n for n, risk in enumerate(risks) if risk is not None and risk < settings.reader.sure]
+            doubtful = [
+                n for n, risk in enumerate(risks) if risk is not None and risk <= settings.reader.sure
+            ]
             if doubtful and (second := reader()):
                 asked = [(chunk[n].question, chunk[n].answer, scored[n].encoded) for n in doubtful]
                 for n, logits in zip(

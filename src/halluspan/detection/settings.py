@@ -19,7 +19,7 @@ class Reader:
     revision: str | None
     # From its last layer to a word's log-odds of "hallucination": the weights, then the bias.
     head: tuple[float, ...]
-    # An answer is read again if its risk is below this.
+    # An answer is read again unless its risk is above this.
     sure: float
     # The weights of the answer-level logit and of the reader's highest, and the offset, that give `risk`.
     calibration: tuple[float, float, float] = (1.0, 0.0, 0.0)
