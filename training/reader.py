@@ -41,7 +41,11 @@ def fit_reader(reading: Reading, parts: Sequence[Part], encoder: Encoder, seed: 
         views = rng.choices(list(part.source.views), list(part.source.views.values()), k=len(part.records))
         records += [show(one, view, part.records, rng) for one, view in zip(part.records, views, strict=True)]
     return Reader(
-        reading.model, reading.revision, fit_head(read_words(reading, records, encoder)), reading.sure
+        reading.model,
+        reading.revision,
+        fit_head(read_words(reading, records, encoder)),
+        reading.sure,
+        reading.allowance,
     )
 
 
@@ -52,13 +56,13 @@ def read_words(reading: Reading, records: Sequence[Record], encoder: Encoder) ->
         for one in tqdm(records, "second reading", leave=False, unit="answer", disable=None)
     )
     vectors, targets, answers = [], [], []
-    for number, words, states in word_states(network, asked):
-        record = records[number]
+    for part, words, states in word_states(network, asked):
+        record = records[part.owner]
         length = len(record.answer)
         blend = (to_mask(record.hard_labels, length) + to_probs(record.soft_labels, length)) / 2
         vectors.append(states)
         targets += [blend[start:end].mean() for start, end in words]
-        answers += [number] * len(words)
+        answers += [part.owner] * len(words)
     if not vectors:
         raise HalluspanError('the reader needs rows with evidence, and a model with marks = "evidence"')
     return Words(np.concatenate(vectors), np.array(targets), np.array(answers))

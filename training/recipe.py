@@ -96,6 +96,8 @@ class Reading(_Strict):
     revision: str | None = None
     # An answer is read again unless its risk is above this.
     sure: float = Field(default=0.92, ge=0, le=1)
+    # Log-odds taken off, times the share of words that the evidence has only outside the passages read.
+    allowance: NonNegativeFloat = 6
     sources: list[Source] = Field(min_length=1)
 
 

@@ -93,6 +93,15 @@ def test_every_word_is_read_whatever_the_text(detector):
         assert read == to_mask(word_ranges(scored.answer), len(scored.answer)).tolist()
 
 
+def test_support_that_there_was_no_room_to_show_lowers_the_risk(detector):
+    short = Record("What is there?", "A tower, a river and a bridge.", ("A tower. A river. A bridge.",))
+    padding = "and so on " * 30
+    long = replace(short, evidence=tuple(f"A {word} {padding}." for word in ("tower", "river", "bridge")))
+    strict, mild = (list(with_reader(detector, allowance=one).stream([short, long])) for one in (0, 6))
+    assert mild[0].risk == strict[0].risk
+    assert mild[1].risk < strict[1].risk
+
+
 def test_the_order_and_splitting_of_evidence_change_nothing(detector):
     texts = ["Work began in 1923.", "It opened in 1932.", "Ferries still cross the harbour."]
     asked = ("When did it open?", "It opened in 1923.")

@@ -147,6 +147,12 @@ class Evidence:
         )
 
 
+def share_held(words: Sequence[str], passages: Sequence[Passage]) -> float:
+    """The share of these folded words that the passages have, at least as stems."""
+    levels = _levels(words, [stem(word) for word in words], passages)
+    return sum(level != ABSENT for level in levels) / max(len(words), 1)
+
+
 def _levels(words: Sequence[str], stems: Sequence[str], passages: Sequence[Passage]) -> list[int]:
     known = {word for passage in passages for word in passage.words}
     prefixes = set[str]().union(*(passage.prefixes for passage in passages))

@@ -29,9 +29,7 @@ def score(
             ]
             if doubtful and (second := reader()):
                 asked = [(chunk[n].question, chunk[n].answer, scored[n].encoded) for n in doubtful]
-                for n, logits in zip(
-                    doubtful, second_logits(second, settings.reader.head, asked), strict=True
-                ):
+                for n, logits in zip(doubtful, second_logits(second, settings.reader, asked), strict=True):
                     scored[n] = replace(scored[n], second=logits)
         yield from scored
 

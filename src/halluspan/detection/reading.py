@@ -11,12 +11,12 @@ from itertools import chain, islice, zip_longest
 import numpy as np
 
 from halluspan.detection.encoding import Encoded, Encoder
-from halluspan.detection.evidence import Match, Passage
+from halluspan.detection.evidence import Match, Passage, share_held
 from halluspan.detection.network import Network, Vectors
-from halluspan.detection.settings import Settings
+from halluspan.detection.settings import Reader, Settings
 from halluspan.detection.tokens import tokenize
 from halluspan.spans import Floats, Range
-from halluspan.words import word_ranges
+from halluspan.words import folded_words, word_ranges
 
 READER_SETTINGS = Settings(layout="passages", max_length=256)
 # Sentences are read together up to this many words, behind this many tokens of evidence.
@@ -33,33 +33,37 @@ class Part:
     offset: int
     text: str
     encoded: Encoded
+    # The share of its words that the evidence has, but not in the passages that there was room for.
+    unshown: float
 
 
 def word_states(
-    reader: Network, answers: Iterable[tuple[str, str, Encoded]]
-) -> Iterator[tuple[int, list[Range], Vectors]]:
-    """From (question, answer, its first encoding): an answer's number, some of its words, their vectors."""
-    parts = (part for n, answer in enumerate(answers) for part in _parts(reader.encoder, n, *answer))
+    network: Network, answers: Iterable[tuple[str, str, Encoded]]
+) -> Iterator[tuple[Part, list[Range], Vectors]]:
+    """From (question, answer, its first encoding): each part, its words in the answer, and their vectors."""
+    parts = (part for n, answer in enumerate(answers) for part in _parts(network.encoder, n, *answer))
     while some := list(islice(parts, PARTS_AT_ONCE)):
-        found = iter(reader.run((one for part in some for one in part.encoded.windows), "last_hidden_state"))
+        found = iter(network.run((one for part in some for one in part.encoded.windows), "last_hidden_state"))
         for part in some:
             states = [next(found)[window.kept] for window in part.encoded.windows]
             if states and (words := word_ranges(part.text)):
                 vectors = part.encoded.tokens.per_word(np.concatenate(states), words)
-                yield part.owner, [(part.offset + start, part.offset + end) for start, end in words], vectors
+                yield part, [(part.offset + start, part.offset + end) for start, end in words], vectors
 
 
 def second_logits(
-    reader: Network, head: Sequence[float], answers: Sequence[tuple[str, str, Encoded]]
+    network: Network, reader: Reader, answers: Sequence[tuple[str, str, Encoded]]
 ) -> list[Floats | None]:
     """For each answer, each character's log-odds, NaN outside words; None for an answer with no word."""
     found: dict[int, Floats] = {}
-    weights = np.array(head[:-1])
-    for number, words, vectors in word_states(reader, answers):
-        if number not in found:
-            found[number] = np.full(len(answers[number][1]), np.nan)
-        for (start, end), logit in zip(words, (vectors * weights).sum(axis=1) + head[-1], strict=True):
-            found[number][start:end] = logit
+    weights, bias = np.array(reader.head[:-1]), reader.head[-1]
+    for part, words, vectors in word_states(network, answers):
+        if part.owner not in found:
+            found[part.owner] = np.full(len(answers[part.owner][1]), np.nan)
+        # A summary of a long text looks unsupported to a reader that saw a few of its sentences.
+        logits = (vectors * weights).sum(axis=1) + bias - reader.allowance * part.unshown
+        for (start, end), logit in zip(words, logits, strict=True):
+            found[part.owner][start:end] = logit
     return [found.get(number) for number in range(len(answers))]
 
 
@@ -70,11 +74,12 @@ def _parts(encoder: Encoder, owner: int, question: str, answer: str, first: Enco
             groups.append((start, []))
         groups[-1][1].append(match)
     for (start, matches), (end, _) in zip(groups, [*groups[1:], (len(answer), [])], strict=False):
+        text, shown = answer[start:end], _passages(encoder, matches)
         # Without its question, an answer like "In 1932." claims nothing.
-        lead = " ".join(
-            [*(passage.text for passage in _passages(encoder, matches)), question[-QUESTION_CHARS:]]
-        )
-        yield Part(owner, start, answer[start:end], encoder.encode(lead, answer[start:end]))
+        lead = " ".join([*(passage.text for passage in shown), question[-QUESTION_CHARS:]])
+        words, related = folded_words(text), [passage for match in matches for passage in match.passages]
+        unshown = share_held(words, [*shown, *related]) - share_held(words, shown)
+        yield Part(owner, start, text, encoder.encode(lead, text), unshown)
 
 
 def _passages(encoder: Encoder, matches: Sequence[Match]) -> list[Passage]:

@@ -21,6 +21,8 @@ class Reader:
     head: tuple[float, ...]
     # An answer is read again unless its risk is above this.
     sure: float
+    # Log-odds taken off, times the share of words that the evidence has only outside the passages read.
+    allowance: float = 0.0
     # The weights of the answer-level logit and of the reader's highest, and the offset, that give `risk`.
     calibration: tuple[float, float, float] = (1.0, 0.0, 0.0)
 
