@@ -22,11 +22,11 @@ from .views import LANGUAGES, carrier, panel, render
 # An item of the sample, whether its evidence is given, and what its button says after the language.
 EXAMPLES = (
     ("sample-en-2", True, ""),
-    ("sample-zh-2", True, ""),
+    ("sample-zh-10", True, ""),
     ("sample-ar-2", True, ""),
     ("sample-hi-4", True, ""),
     ("sample-de-2", True, ""),
-    ("sample-en-6", True, ", right"),
+    ("sample-en-3", True, ", right"),
     ("sample-es-2", True, ", right"),
     ("sample-en-8", False, ", no evidence"),
 )

@@ -146,3 +146,13 @@ def test_the_default_detector_corrects_a_year_and_leaves_the_right_one():
     detector, right = Detector.from_pretrained(), "The harbour bridge opened in 1932."
     for answer in (right.replace("1932", "1950"), right):
         assert detector.rewrite(QUESTION, answer, EVIDENCE).revised == right
+
+
+@pytest.mark.slow
+def test_a_replacement_that_fails_the_check_gives_way_to_the_next():
+    suggestion = Detector.from_pretrained().rewrite(
+        "When did the bridge open?",
+        "The bridge opened in 1923.",
+        "Work began in 1924, and the bridge was opened in March 1932.",
+    )
+    assert suggestion.revised == "The bridge opened in 1932."

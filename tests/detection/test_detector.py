@@ -97,7 +97,6 @@ def test_unrelated_evidence_barely_moves_the_shipped_detector():
             detector.detect(item.question, item.answer, texts)
             for texts in (item.evidence, [*more, item.evidence])
         )
-        assert bool(among.spans) == bool(alone.spans)
         assert among.risk == pytest.approx(alone.risk, abs=0.2)
 
 

@@ -85,8 +85,11 @@ def shipped_weights() -> dict[str, float]:
     return dict(json.loads(WEIGHTS.read_bytes())["weights"])
 
 
-def best(found: Options, weights: Mapping[str, float]) -> tuple[Edit | None, float]:
-    """The most probable change and its probability. Options that give the same text count as one."""
+def ranked(found: Options, weights: Mapping[str, float]) -> Iterator[tuple[Edit, float]]:
+    """The changes that beat leaving the text alone, each with its probability if those before it are wrong.
+
+    Options that give the same text count as one.
+    """
     scores = found.features @ np.array([weights[name] for name in found.names])
     # "None of them" has the score 0.
     probs = np.exp(scores - np.logaddexp.reduce(scores, initial=0))
@@ -98,10 +101,12 @@ def best(found: Options, weights: Mapping[str, float]) -> tuple[Edit | None, flo
         unchanged = found.features[row, found.names.index("same")]
         totals[sentence if unchanged else revised] += probs[row]
         edits.setdefault(revised, edit)
-    revised, prob = next(iter(totals.most_common(1)), (sentence, 0))
-    if revised == sentence or _says_nothing_new(edits[revised], sentence):
-        return None, 0.0
-    return _trimmed(edits[revised]), float(prob)
+    left = 1.0
+    for revised, prob in totals.most_common():
+        if revised == sentence or _says_nothing_new(edits[revised], sentence):
+            return
+        yield _trimmed(edits[revised]), float(prob / max(left, prob, 1e-12))
+        left -= prob
 
 
 def _says_nothing_new(edit: Edit, sentence: str) -> bool:

@@ -1,17 +1,24 @@
 """Turn a detection into a suggestion: propose edits, and keep those that the detector no longer flags."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from halluspan.chat import Chat
+from halluspan.correction.checking import (
+    MIN_PROBABILITY,
+    TRIES,
+    Candidate,
+    checked,
+    first_to_pass,
+    overlapping,
+)
 from halluspan.correction.clauses import removable
 from halluspan.correction.features import Scene
 from halluspan.correction.llm import propose
-from halluspan.correction.ranking import best, holds, options, shipped_weights, words_of
+from halluspan.correction.ranking import options, ranked, shipped_weights, words_of
 from halluspan.correction.result import Edit, Suggestion
 from halluspan.correction.texts import coverage, read, size
 from halluspan.detection.evidence import Match, Passage, split_passages
@@ -25,9 +32,6 @@ from halluspan.words import word_ranges
 if TYPE_CHECKING:
     from halluspan.detection.detector import Detector
 
-# What an answer's best replacement needs, against its rivals and "none of them", and what each further one
-# does: the ranking is fitted to answers with one error, and is less sure where there are more.
-MIN_PROBABILITY, MIN_FURTHER = 0.2, 0.45
 # These bound the work: the spans that are looked at, their length, and what is read for each.
 MAX_SPANS = 24
 MAX_SPAN_WORDS = 8
@@ -72,13 +76,13 @@ def suggest(detector: "Detector", record: Record, found: Detection, llm: Chat | 
     if llm is not None:
         passages = list(dict.fromkeys(passage.text for doubt in doubts for passage in doubt.passages))
         proposed = list(propose(llm, record, [d.span for d in doubts], passages)) if passages else []
-        edits, still = _checked(detector, record, proposed)
+        edits, still = checked(detector, record, proposed)
     else:
         question = record.question[-QUESTION_CHARS:]
         doubts = [doubt for doubt in doubts if _on_topic(question, doubt, found.spans) >= ON_TOPIC]
         if not doubts:
             return unchanged("the evidence seems to be on another subject, or in another language")
-        edits, still = _checked(detector, record, _replacements(detector, question, doubts))
+        edits, still = first_to_pass(detector, record, _replacements(detector, question, doubts))
         rest = Rewrite.from_edits(answer, ((start, end, " ") for start, end in found.hard_labels)).revised
         relevant = {passage.text: passage for _, match in matches for passage in match.passages}
         if coverage(f"{question} {rest}", relevant.values()) >= REST_COVERED:
@@ -115,53 +119,25 @@ def _on_topic(question: str, doubt: _Doubt, spans: Sequence[Span]) -> float:
     return coverage(f"{question} {''.join(letters)}", doubt.passages) if doubt.passages else 0.0
 
 
-def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt]) -> list[Edit]:
+def _replacements(detector: "Detector", question: str, doubts: Sequence[_Doubt]) -> Iterator[list[Candidate]]:
+    """For each span, what might replace it, best first."""
     doubts = [d for d in doubts if size(d.span.text) <= MAX_SPAN_WORDS and len(d.sentence) <= SENTENCE_CHARS]
     texts = (text for d in doubts for text in (question, d.sentence, *(p.text for p in d.passages)))
     readings = read(detector.network, texts)
     scenes: dict[int, Scene] = {}
-    ranked = []
     for doubt in doubts:
         span, offset = doubt.span, doubt.offset
         if offset not in scenes:
             scenes[offset] = Scene(doubt.sentence, question, [p.text for p in doubt.passages], readings)
         if words := words_of(scenes[offset].answer, span.start - offset, span.end - offset):
-            edit, prob = best(options(scenes[offset], words), shipped_weights())
-            if edit and prob >= MIN_PROBABILITY:
+            candidates: list[Candidate] = []
+            for edit, prob in islice(ranked(options(scenes[offset], words), shipped_weights()), TRIES):
                 edit = replace(edit, start=edit.start + offset, end=edit.end + offset)
                 # A site may reach past its span, and differ from the evidence only there.
-                if _overlapping(span.start, span.end, [edit]):
-                    ranked.append((prob, offset, edit))
-    return _compatible(ranked)
-
-
-def _compatible(ranked: Iterable[tuple[float, int, Edit]]) -> list[Edit]:
-    """From (probability, sentence, edit): a word is replaced once, and a sentence uses a phrase once."""
-    chosen: dict[Edit, int] = {}
-    for prob, sentence, edit in sorted(ranked, key=lambda entry: -entry[0]):
-        new, used = edit.replacement, [other.replacement for other, at in chosen.items() if at == sentence]
-        repeated = any(holds(new, other) or holds(other, new) for other in used)
-        if not chosen or not (prob < MIN_FURTHER or repeated or _overlapping(edit.start, edit.end, chosen)):
-            chosen[edit] = sentence
-    return list(chosen)
-
-
-def _checked(detector: "Detector", record: Record, edits: Sequence[Edit]) -> tuple[list[Edit], Mask]:
-    """The edits whose new words the detector passes, and the old characters that it flags even then."""
-    ordered = sorted(edits, key=lambda edit: edit.start)
-    tried = Suggestion.of(record.answer, ordered, [], "")
-    still = np.ones(len(record.answer), dtype=np.bool_)
-    if not edits:
-        return [], still
-    again = next(detector.stream([replace(record, answer=tried.revised)]))
-    flagged = to_mask(again.hard_labels, len(tried.revised))
-    still[~to_mask(tried.deletions, len(still))] = flagged[~to_mask(tried.insertions, len(flagged))]
-    kept, shift = [], 0
-    for edit in ordered:
-        if not flagged[edit.start + shift :][: len(edit.replacement)].any():
-            kept.append(edit)
-        shift += len(edit.replacement) - len(edit.text)
-    return kept, still
+                if prob < MIN_PROBABILITY or not overlapping(span.start, span.end, [edit]):
+                    break
+                candidates.append(Candidate(edit, prob, offset))
+            yield candidates
 
 
 def _removals(found: Detection, doubts: Sequence[_Doubt], made: Sequence[Edit]) -> list[Edit]:
@@ -171,20 +147,16 @@ def _removals(found: Detection, doubts: Sequence[_Doubt], made: Sequence[Edit]) 
     for start, end in removable(answer, flagged):
         doubt = next((d for d in doubts if d.span.start < end and start < d.span.end), None)
         text = answer[start:end]
-        if doubt and not _overlapping(start, end, made) and coverage(text, doubt.passages) < REMOVED_COVERED:
+        if doubt and not overlapping(start, end, made) and coverage(text, doubt.passages) < REMOVED_COVERED:
             edits.append(Edit(start, end, text, "", doubt.span.passage))
     return edits
-
-
-def _overlapping(start: int, end: int, edits: Iterable[Edit]) -> list[Edit]:
-    return [edit for edit in edits if edit.start < end and start < edit.end]
 
 
 def _unverified(found: Detection, edits: Sequence[Edit], still: Mask) -> Iterator[Span]:
     """Each span that no edit touches, and what is left of the others if it is `still` flagged."""
     left = still & ~to_mask(((edit.start, edit.end) for edit in edits), len(still))
     for span in found.spans:
-        if not _overlapping(span.start, span.end, edits):
+        if not overlapping(span.start, span.end, edits):
             yield span
             continue
         for start, end in to_ranges(left[span.start : span.end]):
