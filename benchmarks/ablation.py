@@ -58,7 +58,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--record", action="store_true")
     args = parser.parse_args()
-    reading = read_recipe("base").reader
+    reading = read_recipe("base", ["reader.allowance=0"]).reader
     recipe = read_recipe("small", [HELD_OUT]).model_copy(update={"reader": reading})
     data = gather(recipe, Origins(args.dataset, args.sources))
     whole = trained(recipe, data)
@@ -74,7 +74,7 @@ def main() -> None:
     reread = Detector(whole.network)
     reread.settings = replace(whole.settings, reader=reader)
     reread.settings = calibrate(reread, data.calibration)
-    rows["with the second reading of `base`"] = measure(reread, data)
+    rows["with `base`'s second reading, at allowance 0"] = measure(reread, data)
     write_json(args.out, rows)
     if args.record:
         record(rows)
