@@ -9,6 +9,7 @@ file, from which its card quotes it.
 import argparse
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -46,7 +47,14 @@ def lettuce() -> System:
     from lettucedetect.detectors.transformer import TransformerDetector
 
     peer = TransformerDetector(resolve("base"), max_length=512)
-    return lambda records: [peer.predict(list(r.evidence), r.answer, r.question, "spans") for r in records]
+
+    def one(record: Record) -> None:
+        # Its tokenizer raises a bare Exception at an answer that fills the window.
+        with suppress(Exception):
+            peer.predict(list(record.evidence), record.answer, record.question, "spans")
+
+    peer.predict(["It opened in 1932."], "In 1952.", "When?", "spans")
+    return lambda records: list(map(one, records))
 
 
 def ours(name: str, evidence: bool = True) -> System:

@@ -2,7 +2,7 @@
 
     python benchmarks/interfaces.py --sources DIR --out FILE.json [--only WORD]
 
-The texts are DeFacto's test summaries and articles, on which nothing was trained or tuned. Every case runs in
+The texts are DeFacto's validation summaries and articles, for which no speed was tuned. Every case runs in
 a process of its own, with the models already cached. It needs Linux.
 """
 
@@ -134,7 +134,14 @@ def command_cases(inputs: Inputs, mirror: list[object]) -> Iterator[Case]:
     def returned(count: int) -> Measure:
         folder = study(count)[1]
         return command(
-            "study", "import", *folder.glob("*.docx"), "--study", folder, "--out", inputs.fresh() / "c.json"
+            "study",
+            "import",
+            "--keep-unedited",
+            *folder.glob("*.docx"),
+            "--study",
+            folder,
+            "--out",
+            inputs.fresh() / "c.json",
         )
 
     def scored(count: int) -> Measure:
@@ -240,7 +247,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--only", default="", help="a pattern that the interface or feature must match")
     args = parser.parse_args()
-    records = read_source(Source(kind="defacto", split="test"), Origins(None, args.sources))
+    records = read_source(Source(kind="defacto", split="validation"), Origins(None, args.sources))
     results = []
     with tempfile.TemporaryDirectory() as work:
         inputs = Inputs(records, Path(work))

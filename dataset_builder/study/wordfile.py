@@ -12,7 +12,8 @@ from docx.shared import Pt, RGBColor
 
 from .handout import Handout
 
-_STYLES = {"title": "Title", "heading": "Heading 2", "marker": "Marker", "text": None}
+# By id, since python-docx reads through every style to find one by name.
+_STYLES = {"title": "Title", "heading": "Heading2", "marker": "Marker", "text": None}
 _RIGHT_TO_LEFT = r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]"
 _LEFT_TO_RIGHT = r"\p{Bidi_Class=L}"
 _STARTS_RIGHT = regex.compile(rf"[^{_LEFT_TO_RIGHT}]*?{_RIGHT_TO_LEFT}")
@@ -37,7 +38,9 @@ def write_handout(path: Path, handout: Handout) -> None:
 
 
 def _add_line(document: Document, line: str, style: str | None) -> None:
-    paragraph = document.add_paragraph(style=style)
+    paragraph = document.add_paragraph()
+    if style:
+        paragraph._p.style = style
     if _STARTS_RIGHT.match(line):
         paragraph._p.get_or_add_pPr().append(OxmlElement("w:bidi"))
     for index, piece in enumerate(_RIGHT_RUN.split(line)):

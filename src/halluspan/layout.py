@@ -15,6 +15,8 @@ RELEASE_FILE, RELEASE_FORMAT = "release.json", 1
 # A release's folders, each named as its kind of Hub repository, and each after those that it pins.
 PARTS = ("dataset", "model", "space")
 CARD = "README.md"
+# A file of up to 64 of these is digested whole.
+DIGEST_BLOCK = 1 << 18
 
 
 def names_repo(name: str | Path) -> bool:
@@ -37,6 +39,16 @@ def read_release(release: Path) -> dict[str, Any]:
 def file_sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def weights_digest(path: Path) -> str:
+    """Hashing a gigabyte takes seconds. Training changes weights throughout, or a head at one end."""
+    size, digest = path.stat().st_size, hashlib.sha256()
+    with path.open("rb") as file:
+        for start in (*range(0, size, max(size // 64, DIGEST_BLOCK)), max(size - DIGEST_BLOCK, 0)):
+            file.seek(start)
+            digest.update(file.read(DIGEST_BLOCK))
+    return f"{size} {digest.hexdigest()}"
 
 
 def keep_edited_cards(release: Path) -> None:

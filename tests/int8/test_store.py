@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from halluspan import Detector, HalluspanError
 from halluspan.cache import KEPT_DAYS, cached_folder
-from halluspan.layout import read_release
+from halluspan.layout import read_release, weights_digest
 from halluspan.sample import read_sample
 from halluspan.spans import to_probs
 
@@ -101,3 +101,14 @@ def test_a_release_carries_an_onnx_file_that_stock_onnxruntime_runs(tiny_release
     [found] = session.run(["logits"], {name: value.numpy() for name, value in inputs.items()})
     exact = AutoModelForTokenClassification.from_pretrained(folder)(**inputs).logits.detach().numpy()
     assert found == pytest.approx(exact, abs=0.1)
+
+
+@pytest.mark.parametrize("place", [0, 3_000_000, -1])
+def test_the_digest_of_weights_sees_either_end_and_a_changed_matrix(tmp_path, place):
+    data = bytearray(40_000_000)
+    (tmp_path / "old").write_bytes(data)
+    data[place] = 1
+    if place > 0:
+        data[place : place + 1_000_000] = b"1" * 1_000_000
+    (tmp_path / "new").write_bytes(data)
+    assert weights_digest(tmp_path / "old") != weights_digest(tmp_path / "new")

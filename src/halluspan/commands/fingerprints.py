@@ -4,7 +4,7 @@ import hashlib
 import json
 from pathlib import Path
 
-from halluspan.layout import file_sha256
+from halluspan.layout import weights_digest
 
 
 def fingerprint(*values: object) -> str:
@@ -20,7 +20,7 @@ def model_fingerprint(origin: tuple[str, str | None] | None) -> str:
     name, revision = origin
     if Path(name).is_dir():
         files = sorted(path for path in Path(name).glob("[!.]*") if path.is_file())
-        return fingerprint({path.name: file_sha256(path) for path in files})
+        return fingerprint({path.name: weights_digest(path) for path in files})
     from huggingface_hub import hf_hub_download
 
     # The cache names a snapshot's folder after its commit.

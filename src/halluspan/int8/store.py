@@ -13,10 +13,10 @@ from halluspan.cache import cached_folder
 from halluspan.detection.settings import Settings
 from halluspan.errors import HalluspanError
 from halluspan.int8.session import Int8Network
+from halluspan.layout import weights_digest
 
 # Raise it when the graph changes, so that folders prepared earlier are not used.
 VERSION = 1
-SAMPLES, SAMPLE_BYTES = 64, 1024
 
 # The values that `encoders.py` takes for granted. None is a key that the config lacks.
 _BERT: dict[str, tuple[object, ...]] = {
@@ -77,7 +77,7 @@ def _export(weights: Weights, settings: Settings, folder: Path) -> None:
 
 
 def _fingerprint(source: Path) -> str:
-    """Hashing a gigabyte at every start is too slow, so large files count by their time and by samples."""
+    """Files count by their time too, which shows a change that a sample of them misses."""
     # The Hub's cache names a folder by its commit, and fills it only as files are asked for.
     if source.parent.name == "snapshots" and source.parents[1].name.startswith("models--"):
         return source.name
@@ -88,10 +88,5 @@ def _fingerprint(source: Path) -> str:
         {path for kind in ("*.safetensors", "*.bin", "*token*") for path in source.glob(kind)}
     ):
         if path.is_file() and path.suffix != ".py":
-            about = path.stat()
-            digest.update(f"{path.name} {about.st_size} {about.st_mtime_ns}".encode())
-            with path.open("rb") as file:
-                for part in range(SAMPLES):
-                    file.seek(about.st_size * part // SAMPLES)
-                    digest.update(file.read(SAMPLE_BYTES))
+            digest.update(f"{path.name} {path.stat().st_mtime_ns} {weights_digest(path)}".encode())
     return digest.hexdigest()
