@@ -311,10 +311,16 @@ def aimed_at(url, home, token=TOKEN):
         patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(home / "assets"))
         patch.setattr(sys, "path", list(sys.path))
         set_client_factory(client)
+        forget_remote_code()
         try:
             yield
         finally:
             set_client_factory(default_client_factory)
             HfFileSystem.clear_instance_cache()
-            for name in [name for name in sys.modules if name.startswith("transformers_modules")]:
-                del sys.modules[name]
+            forget_remote_code()
+
+
+def forget_remote_code():
+    """Its package remembers the cache folder that it was first imported from."""
+    for name in [name for name in sys.modules if name.startswith("transformers_modules")]:
+        del sys.modules[name]
