@@ -9,7 +9,7 @@ import threading
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
@@ -309,7 +309,9 @@ def aimed_at(url, home, token=TOKEN):
                 patch.setattr(module, name, value)
         patch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(home / "modules"))
         patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(home / "assets"))
-        patch.setattr(sys, "path", list(sys.path))
+        patch.setattr(
+            sys, "path", [one for one in sys.path if not Path(one, "transformers_modules").is_dir()]
+        )
         set_client_factory(client)
         forget_remote_code()
         try:

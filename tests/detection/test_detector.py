@@ -68,7 +68,7 @@ def test_models_that_cannot_work_are_refused(tiny_backbone, tiny_model, tmp_path
 @pytest.mark.parametrize(
     "evidence",
     [
-        "Work began in 1959. Queen Elizabeth II opened the Sydney Opera House on 20 October 1973.",
+        "The Sydney Opera House was opened in 1973, after work began in 1959.",
         pytest.param(
             "Work on the Sydney Opera House began in 1959. Queen Elizabeth II opened it on 20 October 1973.",
             marks=pytest.mark.xfail(reason="a known false alarm: the right year's sentence says only `it`"),
