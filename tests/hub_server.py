@@ -308,7 +308,6 @@ def aimed_at(url, home, token=TOKEN):
             for name, value in values.items():
                 patch.setattr(module, name, value)
         patch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(home / "modules"))
-        patch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", str(home / "assets"))
         patch.setattr(
             sys, "path", [one for one in sys.path if not Path(one, "transformers_modules").is_dir()]
         )

@@ -49,10 +49,8 @@ class Detector:
 
         By default it runs on a GPU if there is one, and else in 8 bits. With a `dtype`, torch runs it.
         """
-        name = resolve(model)
-        detector = cls(
-            open_network(name, revision, device and str(device), dtype), device and str(device), dtype
-        )
+        name, device = resolve(model), device and str(device)
+        detector = cls(open_network(name, revision, device, dtype), device, dtype)
         detector.origin = (str(Path(name).resolve()) if Path(name).is_dir() else name, revision)
         return detector
 
