@@ -31,7 +31,7 @@ def cor(gold: Iterable[SoftLabel], predicted: Iterable[SoftLabel], length: int) 
 
 def _centred_ranks(values: Floats) -> Floats | None:
     ordered = np.sort(values)
-    if not len(values) or round(float(ordered[0]), 8) == round(float(ordered[-1]), 8):
+    if not len(values) or round(ordered.item(0), 8) == round(ordered.item(-1), 8):
         return None
     # Twice the mid-rank of each value, less twice the mean rank.
     ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") - len(values)

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from halluspan.files.tables import Row
@@ -15,6 +16,7 @@ EVIDENCE = ("evidence", "context")
 LABELS = ("hard_labels", "soft_labels")
 COLUMNS = ("id", *QUESTION, *ANSWER, *EVIDENCE, *LABELS)
 FOLDS = 5
+_ends = itemgetter("start", "end")
 
 
 @dataclass(frozen=True)
@@ -87,10 +89,6 @@ def read_list(row: Row, name: str) -> list[Any] | None:
     return None if value is None else list(value)
 
 
-def _ends(span: Any) -> tuple[Any, Any]:
-    return span["start"], span["end"]
-
-
 def _range(start: Any, end: Any) -> Range:
     if int(start) != float(start) or int(end) != float(end):
         raise ValueError("offsets are whole numbers")
@@ -98,7 +96,9 @@ def _range(start: Any, end: Any) -> Range:
 
 
 def _soft(span: Any) -> SoftLabel:
-    start, end = _range(*_ends(span))
+    start, end = span["start"], span["end"]
+    if type(start) is not int or type(end) is not int:
+        start, end = _range(start, end)
     return {"start": start, "end": end, "prob": float(span["prob"])}
 
 

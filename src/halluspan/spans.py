@@ -26,9 +26,16 @@ def to_mask(ranges: Iterable[Sequence[int]], length: int) -> Mask:
     return mask
 
 
+def _changes(values: Mask | Floats) -> list[int]:
+    """Where a value differs from the one before it, with zeros beyond both ends."""
+    padded = np.zeros(len(values) + 2, values.dtype)
+    padded[1:-1] = values
+    return list((padded[1:] != padded[:-1]).nonzero()[0].tolist())
+
+
 def to_ranges(mask: Mask) -> list[Range]:
     """The runs of True: `[0, 1, 1, 0, 1]` gives `[(1, 3), (4, 5)]`."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    edges = _changes(mask)
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
@@ -42,7 +49,7 @@ def to_probs(labels: Iterable[SoftLabel], length: int) -> Floats:
 
 def to_soft_labels(probs: Floats) -> list[SoftLabel]:
     """One label for each run of equal, non-zero probability."""
-    edges = np.flatnonzero(np.diff(probs, prepend=0.0, append=0.0)).tolist()
+    edges = _changes(probs)
     return [
         {"start": start, "end": end, "prob": prob}
         for start, end, prob in zip(edges, edges[1:], probs[edges[:-1]].tolist(), strict=False)

@@ -118,6 +118,7 @@ def test_labels_in_a_table(tmp_path):
         ("MAX_ROW_SIZE", "a.csv", "answer\n" + "a" * 101, "line 2: too large"),
         ("MAX_CELL_CHARS", "a.csv", 'answer\n"' + "a\n" * 101, "row 2: too large"),
         ("MAX_COLUMNS", "a.csv", "answer\na" + "," * 100, "row 2: too large"),
+        ("MAX_SEPARATORS", "a.csv", "answer\na" + "," * 101, "line 2: too large"),
         ("MAX_JSON_BYTES", "a.json", json.dumps(ROWS * 2), "a.json: too large"),
     ],
 )

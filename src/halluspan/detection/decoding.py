@@ -1,6 +1,6 @@
 """From a model's logits to the spans that a person should look at."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from halluspan.detection.encoding import Encoded
 from halluspan.detection.result import Detection, Span
 from halluspan.detection.settings import Settings
 from halluspan.detection.tokens import Tokens
-from halluspan.spans import Floats, Mask, SoftLabel, to_mask, to_ranges, to_soft_labels
+from halluspan.spans import Floats, Mask, Range, SoftLabel, to_mask, to_ranges, to_soft_labels
 from halluspan.words import word_ranges
 
 # Spans neither start nor end with these, in Mu-SHROOM's labels or in ours.
@@ -54,15 +54,15 @@ def decode(scored: Scored, settings: Settings) -> Detection:
     if not scored.logits:
         return Detection(answer, [], [], risk)
     pieces = [scores[window.kept] for window, scores in zip(encoded.windows, scored.logits, strict=True)]
-    per_token = sigmoid(np.concatenate(pieces))
+    per_token, words = sigmoid(np.concatenate(pieces)), word_ranges(answer)
     if settings.decoder == "runs":
         found = soft = _runs(encoded.tokens, per_token)
     else:
         probs = encoded.tokens.spread(per_token)
         if scored.second is not None:
             probs = np.nanmean([probs, sigmoid(scored.second)], axis=0)
-        found, soft = _likeliest_words(answer, probs, risk, settings)
-    return Detection(answer, [_span(answer, encoded, label) for label in found], soft, risk)
+        found, soft = _likeliest_words(answer, words, probs, risk, settings)
+    return Detection(answer, [_span(answer, words, encoded, label) for label in found], soft, risk)
 
 
 def best_expected_iou(probs: Floats) -> Mask:
@@ -74,11 +74,11 @@ def best_expected_iou(probs: Floats) -> Mask:
 
 
 def _likeliest_words(
-    answer: str, probs: Floats, risk: float | None, settings: Settings
+    answer: str, words: Sequence[Range], probs: Floats, risk: float | None, settings: Settings
 ) -> tuple[list[SoftLabel], list[SoftLabel]]:
     """The spans, each with its mean probability, and the soft labels."""
     # People mark whole words, so the pieces of a word share their mean.
-    for start, end in word_ranges(answer):
+    for start, end in words:
         probs[start:end] = probs[start:end].sum() / (end - start)
     probs = _bridge(probs, to_mask((match.span() for match in _GAP.finditer(answer)), len(answer)))
     # Expected IoU always picks something, so whether to mark anything is decided apart.
@@ -95,7 +95,7 @@ def _runs(tokens: Tokens, per_token: Floats) -> list[SoftLabel]:
 
 
 def _label(start: int, end: int, probs: Floats) -> SoftLabel:
-    return {"start": start, "end": end, "prob": round(float(probs.mean()), 4)}
+    return {"start": start, "end": end, "prob": round(float(probs.sum()) / len(probs), 4)}
 
 
 def _bridge(probs: Floats, gaps: Mask) -> Floats:
@@ -107,11 +107,12 @@ def _bridge(probs: Floats, gaps: Mask) -> Floats:
     return np.asarray(np.minimum(padded[left], padded[right]))
 
 
-def _span(answer: str, encoded: Encoded, label: SoftLabel) -> Span:
+def _span(answer: str, words: Sequence[Range], encoded: Encoded, label: SoftLabel) -> Span:
     start, end = label["start"], label["end"]
     passage = None
     if encoded.matches:
         at = bisect_right(encoded.matches, start, key=lambda match: match[0][0])
         (opening, _), match = encoded.matches[max(at - 1, 0)]
-        passage = match.passage_for(*(len(word_ranges(answer[opening:edge])) for edge in (start, end)))
+        before, first, stop = (bisect_left(words, (max(edge, opening),)) for edge in (opening, start, end))
+        passage = match.passage_for(first - before, stop - before)
     return Span(start, end, label["prob"], answer[start:end], passage.text if passage else None)

@@ -1,9 +1,10 @@
 """Evidence of any length, cut into passages and ranked with BM25 for each sentence of an answer."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,13 @@ def stem(word: str) -> str:
     return word if word[0].isdecimal() else _root(word)[:5]
 
 
-def _ngrams(stems: Sequence[str], size: int) -> list[tuple[str, ...]]:
-    return list(zip(*(stems[i:] for i in range(size)), strict=False))
+def _ngrams(stems: Sequence[str], size: int) -> list[str]:
+    return list(map(" ".join, zip(*[stems[i:] for i in range(size)], strict=False)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _prefixes(word: str) -> tuple[str, ...]:
+    return () if word[0].isdecimal() else tuple(_root(word)[:size] for size in (4, 5, 6))
 
 
 @dataclass(frozen=True)
@@ -49,14 +55,14 @@ class Passage:
 
     @cached_property
     def stems(self) -> list[str]:
-        return [stem(word) for word in self.words]
+        return list(map(stem, self.words))
 
     @cached_property
     def prefixes(self) -> set[str]:
-        return {_root(w)[:size] for w in self.words if not w[0].isdecimal() for size in (4, 5, 6)}
+        return set(chain.from_iterable(map(_prefixes, self.words)))
 
     @cached_property
-    def phrases(self) -> set[tuple[str, ...]]:
+    def phrases(self) -> set[str]:
         return {*_ngrams(self.stems, 2), *_ngrams(self.stems, 3)}
 
 
@@ -118,16 +124,21 @@ class Evidence:
         if self.passages:
             self._index.index([passage.stems for passage in self.passages], show_progress=False)
 
-    def _scores(self, term: str) -> Floats:
-        known = term in self._index.vocab_dict
-        return np.asarray(self._index.get_scores([term])) if known else np.zeros(len(self.passages))
+    def _scores(self, terms: Collection[str]) -> Floats:
+        """A row for each term, read straight from the index's sparse columns."""
+        table, columns = np.zeros((len(terms), len(self.passages))), self._index.scores
+        for row, term in enumerate(terms):
+            if (column := self._index.vocab_dict.get(term)) is not None:
+                held = slice(columns["indptr"][column], columns["indptr"][column + 1])
+                table[row, columns["indices"][held]] = columns["data"][held]
+        return table
 
     def match(self, words: Sequence[str], question: str = "") -> Match:
         """Compare a sentence's folded words with the passages that best fit it and its question."""
         stems = [stem(word) for word in words]
         asked = [stem(word) for word in folded_words(question)][:MAX_PASSAGE_WORDS]
         terms = {term: row for row, term in enumerate(dict.fromkeys([*stems, *asked]))}
-        scores = np.array([self._scores(term) for term in terms]).reshape(len(terms), len(self.passages))
+        scores = self._scores(terms)
         total = scores.sum(axis=0)
         best = np.argsort(-total, kind="stable")[:PASSAGES_PER_SENTENCE]
         passages = [self.passages[i] for i in best]
@@ -154,9 +165,9 @@ def share_held(words: Sequence[str], passages: Sequence[Passage]) -> float:
 
 
 def _levels(words: Sequence[str], stems: Sequence[str], passages: Sequence[Passage]) -> list[int]:
-    known = {word for passage in passages for word in passage.words}
+    known = set[str]().union(*(passage.words for passage in passages))
     prefixes = set[str]().union(*(passage.prefixes for passage in passages))
-    phrases = set[tuple[str, ...]]().union(*(passage.phrases for passage in passages))
+    phrases = set[str]().union(*(passage.phrases for passage in passages))
 
     def level(word: str) -> int:
         if word in known:

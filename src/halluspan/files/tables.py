@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -22,6 +23,8 @@ MAX_COLUMNS = 16_384
 MAX_CELL_CHARS = 20_000_000
 # Characters of a line, or bytes of a Parquet row: room for the longest evidence with each character escaped.
 MAX_ROW_SIZE = 40_000_000
+# Separators in a line, quoted or not. No evidence is long enough to hold more.
+MAX_SEPARATORS = 5_000_000
 MAX_JSON_BYTES = 100_000_000
 MAX_ROW_GROUP_BYTES = 200_000_000
 _SEPARATORS = ",;\t|"
@@ -37,8 +40,14 @@ class Row:
 
     def get(self, *names: str) -> Any:
         """The first of these columns that has a value, however its name is cased or spaced; else None."""
-        values = {column_key(key): value for key, value in self.values.items()}
-        return next((values[name] for name in names if not _missing(values.get(name))), None)
+        for name in names:
+            if not _missing(value := self._by_key.get(name)):
+                return value
+        return None
+
+    @cached_property
+    def _by_key(self) -> dict[str, Any]:
+        return {column_key(name): value for name, value in self.values.items()}
 
     def text(self, *names: str) -> str | None:
         """Like `get`, as text: a spreadsheet or JSON file may store the answer 1990 as a number."""
@@ -65,6 +74,7 @@ def _missing(value: object) -> bool:
     return value is None or (isinstance(value, float) and math.isnan(value))
 
 
+@lru_cache(maxsize=256, typed=True)
 def column_key(name: object) -> str:
     return "_".join(str(name).lower().replace("-", " ").replace("\ufeff", "").split())
 
@@ -90,13 +100,14 @@ def open_text(path: Path) -> TextIO:
     return io.TextIOWrapper(file, encoding=json.detect_encoding(file.peek(4)), newline="")
 
 
-def _lines(file: TextIO, path: Path) -> Iterator[str]:
+def _lines(file: TextIO, path: Path, separator: str = "") -> Iterator[str]:
     """The file from its start, without ever holding a line that is past the limit."""
     file.seek(0)
     for number, line in enumerate(iter(lambda: file.readline(MAX_ROW_SIZE + 1), ""), 1):
-        if len(line) > MAX_ROW_SIZE:
+        if len(line) > min(MAX_ROW_SIZE, MAX_SEPARATORS):
             with located(f"{path}, line {number}"):
                 check_size(len(line), MAX_ROW_SIZE, "characters a line")
+                check_size(line.count(separator) if separator else 0, MAX_SEPARATORS, "separators a line")
         yield line
 
 
@@ -146,7 +157,8 @@ def _csv(path: Path, columns: Collection[str]) -> Iterator[Row]:
         pieces = iter(lambda: file.readline(_HEADER_CHARS), "")
         top = list(islice((line for line in pieces if line.strip(_SEPARATORS + " \r\n")), HEADER_ROWS))
         delimiter, padded = _dialect(top, "\t" if path.suffix.lower() == ".tsv" else ",", columns)
-        reader = csv.reader(_lines(file, path), delimiter=delimiter, strict=True, skipinitialspace=padded)
+        lines = _lines(file, path, delimiter)
+        reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=padded)
         yield from _table(path, _records(path, reader), columns, sheet=False)
 
 

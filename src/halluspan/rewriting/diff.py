@@ -18,7 +18,7 @@ from halluspan.files.sizes import check_size
 from halluspan.words import WORD, sentence_ranges
 
 # Flags are named because \X would count back over a whole row of them at each one.
-_TOKEN = regex.compile(rf"({WORD.pattern})|\p{{Regional_Indicator}}{{2}}|\X", regex.V1)
+_TOKEN = regex.compile(rf"{WORD.pattern}|\p{{Regional_Indicator}}{{2}}|\X", regex.V1)
 
 # What keeping a token is worth, and what starting a kept stretch costs.
 _SPACE, _SIGN, _WORD = 1, 4, 8
@@ -62,13 +62,20 @@ def diff(original: str, revised: str) -> list[tuple[int, int, str]]:
 
 
 def _tokenize(text: str, vocabulary: dict[str, int]) -> _Tokens:
-    ids, worth, lengths = [], [], []
-    for match in _TOKEN.finditer(text):
-        token = match[0]
-        ids.append(vocabulary.setdefault(token, len(vocabulary)))
-        worth.append(_WORD if match[1] else _SPACE if token.isspace() and "\n" not in token else _SIGN)
-        lengths.append(len(token))
-    return _Tokens(text, ids, worth, list(accumulate(lengths, initial=0)))
+    tokens = _TOKEN.findall(text)
+    worth = {token: _worth(token) for token in dict.fromkeys(tokens)}
+    for token in worth:
+        vocabulary.setdefault(token, len(vocabulary))
+    return _Tokens(
+        text,
+        list(map(vocabulary.__getitem__, tokens)),
+        list(map(worth.__getitem__, tokens)),
+        list(accumulate(map(len, tokens), initial=0)),
+    )
+
+
+def _worth(token: str) -> int:
+    return _WORD if WORD.match(token) else _SPACE if token.isspace() and "\n" not in token else _SIGN
 
 
 def _match(old: list[int], new: list[int], worth: list[int], anchored: bool = False) -> list[_Block]:
