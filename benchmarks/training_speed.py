@@ -9,7 +9,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from transformers import AutoConfig, AutoModelForTokenClassification, AutoTokenizer
+from random_weights import random_encoder
 
 from halluspan.files.atomic import write_json
 from halluspan.machine import describe_machine
@@ -39,6 +39,7 @@ def main() -> None:
     parser.add_argument("--answers", type=int, default=499)
     parser.add_argument("--epochs", type=int, default=1, help="use 10 or so on a GPU")
     parser.add_argument("--random-weights", action="store_true")
+    parser.add_argument("--set", action="append", default=[], help="change our recipe, as `train` does")
     args = parser.parse_args()
     machine = describe_machine()
     on_cpu = machine["device"] == "cpu"
@@ -51,21 +52,19 @@ def main() -> None:
     )
     ours = "quick" if on_cpu else "gpu"
     with tempfile.TemporaryDirectory() as scratch:
-        backbone = scratch if args.random_weights else args.backbone
+        backbone = args.backbone
         if args.random_weights:
-            AutoModelForTokenClassification.from_config(
-                AutoConfig.from_pretrained(args.backbone)
-            ).save_pretrained(scratch)
-            AutoTokenizer.from_pretrained(args.backbone).save_pretrained(scratch)
+            backbone = random_encoder(backbone, None, Path(scratch))
         same = [f"backbone={backbone}", "revision=main", f"stages=[{stages}]", "calibration=[]"]
         recipes = {
             "paper": read_recipe("cantharellus", same),
-            "ours_same_input": read_recipe(ours, same + SAME_INPUT),
-            "ours_with_question_untruncated": read_recipe(ours, same),
+            "ours_same_input": read_recipe(ours, same + SAME_INPUT + args.set),
+            "ours_with_question_untruncated": read_recipe(ours, same + args.set),
         }
         speeds = {name: answers_per_second(recipe, args.dataset) for name, recipe in recipes.items()}
     ratios = {name: speed / speeds["paper"] for name, speed in speeds.items()}
     about = {"backbone": args.backbone, "our_recipe": ours, "answers": args.answers * args.epochs}
+    about["random_weights"] = args.random_weights
     write_json(args.out, {**about, "answers_per_second": speeds, "ratio": ratios, "machine": machine})
     for name, speed in speeds.items():
         print(f"{name}: {speed:.1f} answers a second, {ratios[name]:.1f}x")
