@@ -34,10 +34,9 @@ def write_graph(model: PreTrainedModel, inputs: Sequence[Mapping[str, Array]], p
         """Smoothing is folded into the layer norms, so only the skip connection has to undo it."""
         dense = Affine.of(block.dense).after(inner)
         added = Affine(dense.weight, dense.bias + old.centre).int8(graph, x)
-        scaled = graph("Mul", skip, old.scale)
-        return graph(
-            "SkipLayerNormalization", added, scaled, *_norm(block, new), epsilon=config.layer_norm_eps
-        )
+        # onnxruntime would fuse an Add with the norm, into an operator that is several times slower.
+        both = graph("Sum", added, graph("Mul", skip, old.scale))
+        return graph("LayerNormalization", both, *_norm(block, new), epsilon=config.layer_norm_eps)
 
     x = _embedded(graph, model, "token_type_ids" in inputs[0])
     x = graph("LayerNormalization", x, *_norm(body.embeddings, entering[0]), epsilon=config.layer_norm_eps)

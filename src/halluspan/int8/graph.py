@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 Array = NDArray[Any]
 OPSETS = {"": 17, "com.microsoft": 1}
 # onnxruntime's own fused operators.
-_FUSED = {"Gelu", "MatMulIntegerToFloat", "MultiHeadAttention", "SkipLayerNormalization"}
+_FUSED = {"Gelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
 
 
 class Graph:
