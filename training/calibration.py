@@ -23,13 +23,13 @@ def calibrate(detector: Detector, records: Sequence[Record], false_alarms: float
     wrong = [bool(record.hard_labels) for record in records]
     if all(wrong) or not any(wrong):
         raise HalluspanError("the recipe's calibration rows need both right and wrong answers")
-    everything = replace(settings, reader=settings.reader and replace(settings.reader, sure=1))
+    everything = replace(settings, reader=settings.reader and replace(settings.reader, sure=1, sure_share=1))
     twice = list(score(records, detector.network, lambda: detector.reader, everything))
     scored = [replace(one, second=None) for one in twice]
     settings = replace(settings, calibration=_line(scored, wrong))
     if reader := settings.reader:
         # The second line is used only on doubtful answers, so it is fitted to those.
-        doubtful = (n for n, one in enumerate(scored) if (one.risk(settings) or 0) <= reader.sure)
+        doubtful = (n for n, one in enumerate(scored) if one.doubtful(settings))
         if not (read := [n for n in doubtful if twice[n].second is not None]):
             raise HalluspanError(f"{reader.model} read none of the recipe's calibration rows")
         for n in read:

@@ -73,8 +73,11 @@ class Learner(nn.Module):
 
     def _open(self, **options: Any) -> tuple[PreTrainedModel, Any]:
         # Seeded, so that the new classifier and separator are the same at every opening.
-        torch.manual_seed(self.recipe.seed)
-        return open_backbone(resolve(self.recipe.backbone), self.recipe.revision, self.settings, **options)
+        recipe = self.recipe
+        torch.manual_seed(recipe.seed)
+        return open_backbone(
+            resolve(recipe.backbone), recipe.revision, self.settings, recipe.layers, **options
+        )
 
     def forward(
         self,
@@ -88,7 +91,7 @@ class Learner(nn.Module):
         # Not left to the Trainer, whose choice of precision sticks for the whole process.
         with torch.autocast(input_ids.device.type, torch.bfloat16) if self.bf16 else nullcontext():
             logits = self.network(input_ids=input_ids, attention_mask=attention_mask, **types).logits.float()
-        odds = logits[..., 1] - logits[..., 0]
+        odds = logits[..., 1] - logits[..., 0] - self.settings.lean
         loss = nn.functional.binary_cross_entropy_with_logits(odds, targets, weights, reduction="sum")
         return {"loss": loss / len(input_ids)}
 

@@ -11,7 +11,7 @@ from tqdm.auto import tqdm
 from halluspan.detection.decoding import sigmoid
 from halluspan.detection.encoding import Encoder
 from halluspan.detection.network import Vectors
-from halluspan.detection.opening import open_network
+from halluspan.detection.opening import open_reader
 from halluspan.detection.reading import word_states
 from halluspan.detection.settings import Reader
 from halluspan.errors import HalluspanError
@@ -46,11 +46,13 @@ def fit_reader(reading: Reading, parts: Sequence[Part], encoder: Encoder, seed: 
         fit_head(read_words(reading, records, encoder)),
         reading.sure,
         reading.allowance,
+        layers=reading.layers,
+        sure_share=reading.sure_share,
     )
 
 
 def read_words(reading: Reading, records: Sequence[Record], encoder: Encoder) -> Words:
-    network = open_network(reading.model, reading.revision, reader=True)
+    network = open_reader(reading.model, reading.revision, reading.layers)
     asked = (
         (one.question, one.answer, encoder.encode(one.question, one.answer, one.evidence))
         for one in tqdm(records, "second reading", leave=False, unit="answer", disable=None)

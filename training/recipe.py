@@ -1,7 +1,7 @@
 """A recipe: a backbone, how it reads and learns, and a list of stages, each a mix of sources."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -94,8 +94,10 @@ class Reading(_Strict):
 
     model: str
     revision: str | None = None
-    # An answer is read again unless its risk is above this.
+    layers: PositiveInt | None = None
+    # An answer is read again unless its risk, or the share of it that is expected to be wrong, is higher.
     sure: float = Field(default=0.92, ge=0, le=1)
+    sure_share: float = Field(default=1, ge=0, le=1)
     # Log-odds taken off, times the share of words that the evidence has only outside the passages read.
     allowance: NonNegativeFloat = 6
     sources: list[Source] = Field(min_length=1)
@@ -105,6 +107,8 @@ class Recipe(_Strict):
     description: str = ""
     backbone: str
     revision: str | None = None
+    # Keep only this many of the backbone's layers, from the bottom.
+    layers: PositiveInt | None = None
     seed: int = Field(default=0, ge=0)
     # Without this table: the backbone's own settings if it is already a detector, else the defaults.
     model: Settings | None = None
@@ -129,9 +133,7 @@ def recipe_names() -> list[str]:
 def read_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     """A shipped recipe or a TOML file, changed by `dotted.key=value` overrides."""
     fields = _read(name, Path(), ())
-    # A pinned revision belongs to the backbone that it was written for.
-    if any(override.partition("=")[0].strip() == "backbone" for override in overrides):
-        fields.pop("revision", None)
+    _unpin(fields, [override.partition("=")[0].strip() for override in overrides])
     for override in overrides:
         _override(fields, override)
     try:
@@ -155,12 +157,20 @@ def _read(name: str, near: Path, children: tuple[Path, ...]) -> dict[str, Any]:
         raise HalluspanError(f"recipe {name}: {error}") from None
     _anchor(fields, path.parent)
     merged = _read(str(fields.pop("extends")), path.parent, (*children, path)) if "extends" in fields else {}
-    if "backbone" in fields:
-        merged.pop("revision", None)
+    reader = fields.get("reader")
+    _unpin(merged, [*fields, *(f"reader.{key}" for key in reader)] if isinstance(reader, dict) else fields)
     for key, value in fields.items():
         both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
         merged[key] = {**merged[key], **value} if both_tables else value
     return merged
+
+
+def _unpin(fields: dict[str, Any], changing: Collection[str]) -> None:
+    """A revision and a depth belong to the model that they were written for."""
+    for key, table in (("backbone", fields), ("reader.model", fields.get("reader"))):
+        if key in changing and isinstance(table, dict):
+            table.pop("revision", None)
+            table.pop("layers", None)
 
 
 def _anchor(value: object, folder: Path) -> None:

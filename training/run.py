@@ -82,7 +82,7 @@ def train(recipe: Recipe, name: str, origins: Origins, out: Path, adapter: Path 
         write_json(folder / RESULTS_FILE, results)
     if adapter is not None:
         with new_folder(adapter, DESCRIPTION) as folder:
-            save_adapter(folder, learner.learnt(), recipe.backbone, recipe.revision, settings)
+            save_adapter(folder, learner.learnt(), recipe.backbone, recipe.revision, recipe.layers, settings)
             write_json(folder / RESULTS_FILE, results)
     shutil.rmtree(checkpoints)
     # The parent stays if it holds the checkpoints of another recipe's unfinished run.

@@ -1,7 +1,9 @@
 """The second reading, with a tiny random DeBERTa, and then with the real one."""
 
 import copy
+import json
 import random
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +13,9 @@ from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, pi
 
 from halluspan import Detector
 from halluspan.cli import main
+from halluspan.detection.decoding import Scored
 from halluspan.detection.remote_code import TASK
+from halluspan.files.atomic import write_jsonl
 from halluspan.layout import read_results
 from halluspan.model_cards.model import model_card
 from halluspan.records import Record
@@ -29,7 +33,7 @@ RECIPE = """
 backbone = '{backbone}'
 calibration = [{{ kind = "written", folds = [0], limit = 40 }}]
 false_alarms = 0.1
-reader = {{ model = '{reader}', sure = 1, sources = [{{ kind = "written", limit = 150 }}] }}
+reader = {{ model = '{reader}', layers = 1, sure = 1, sources = [{{ kind = "written", limit = 150 }}] }}
 stages = [{{ name = "short", sources = [{{ split = "validation", limit = 4 }}] }}]
 """
 
@@ -68,6 +72,29 @@ def test_training_saves_the_reader_and_the_card_names_it(folder, detector):
     assert "second reading" in model_card(results, ["model"])
 
 
+def test_the_reader_stops_at_its_last_layer_in_every_runtime(folder, detector):
+    windows = detector.reader.encoder.encode("It opened in 1932.", "In 1923.").windows
+    exact = Detector.from_pretrained(folder, device="cpu", dtype=torch.float32)
+    whole = with_reader(exact, layers=None).reader
+    inputs = {name: torch.from_numpy(one) for name, one in whole.encoder.pad(windows, 64).items()}
+    levels = whole.model(**inputs, output_hidden_states=True).hidden_states
+    for layers, one in ((1, exact), (1, detector), (2, with_reader(detector, layers=None))):
+        (found,) = one.reader.run(windows, "last_hidden_state")
+        distances = [np.abs(level[0, : len(found)].detach().numpy() - found).mean() for level in levels]
+        assert np.argmin(distances) == layers
+
+
+def test_a_model_of_format_1_opens_with_a_whole_reader_and_no_lean(folder, detector, tmp_path):
+    old = shutil.copytree(folder, tmp_path / "old")
+    config = json.loads((old / "config.json").read_bytes())
+    config["halluspan"]["format"] = 1
+    reader = config["halluspan"]["reader"]
+    del config["halluspan"]["lean"], reader["layers"], reader["sure_share"]
+    (old / "config.json").write_text(json.dumps(config))
+    expected = with_reader(detector, layers=None).stream(RECORDS)
+    assert list(Detector.from_pretrained(old).stream(RECORDS)) == list(expected)
+
+
 def test_the_gate_keeps_false_alarms_within_the_recipes_share(detector):
     rows = read_source(Source(kind="written", folds=[0], limit=40), Origins(None))
     right = [record for record in rows if not record.hard_labels]
@@ -81,6 +108,20 @@ def test_only_doubtful_answers_with_evidence_are_read_again(detector):
     scored = list(with_reader(detector, sure=sure).score([*RECORDS, Record("When?", "In 1873.")]))
     assert [one.second is not None for one in scored] == [*(risk <= sure for risk in risks), False]
     assert any(one.second is not None for one in scored)
+
+
+def test_an_answer_that_is_largely_wrong_is_not_read_again_unless_it_is_short(detector):
+    settings = with_reader(detector, sure=1, sure_share=0.2).settings
+
+    def doubtful(answer, logit):
+        encoded = detector.encoder.encode("When?", answer, ["In 1837."])
+        return Scored(answer, encoded, [np.full(len(one.ids), logit) for one in encoded.windows]).doubtful(
+            settings
+        )
+
+    assert doubtful("In 1873.", 9.0)
+    assert doubtful("In 1873. " * 40, -3.0)
+    assert not doubtful("In 1873. " * 40, 0.0)
 
 
 def test_every_word_is_read_whatever_the_text(detector):
@@ -112,6 +153,22 @@ def test_a_reader_that_cannot_be_opened_is_reported_and_the_first_pass_stands(de
     with pytest.warns(UserWarning, match="without the second reading"):
         found = list(with_reader(detector, model=str(tmp_path)).stream(RECORDS))
     assert found == list(with_reader(detector, sure=0).stream(RECORDS))
+
+
+@pytest.mark.filterwarnings("ignore:Going on without")
+def test_a_run_without_its_reader_is_not_resumed_with_it(folder, tmp_path, monkeypatch, capsys):
+    write_jsonl(tmp_path / "in.jsonl", [{"answer": "In 1923.", "evidence": "In 1932."}])
+    words = ["detect", str(tmp_path / "in.jsonl"), "--model", str(folder), "--out", str(tmp_path / "out")]
+    reader = folder.with_name("reader")
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr("halluspan.commands.resuming.Output.finish", lambda _: None)
+        away = reader.rename(tmp_path / "away")
+        try:
+            assert main(words) == 0
+        finally:
+            away.rename(reader)
+    assert main(words) == 0
+    assert "Starting anew" in capsys.readouterr().err
 
 
 def test_the_custom_pipeline_reads_again_too(folder, detector, tmp_path):

@@ -1,7 +1,9 @@
 import pytest
 
 from halluspan import HalluspanError
-from halluspan.training.recipe import read_recipe, recipe_names
+from halluspan.detection.locating import SHIPPED, shipped_names
+from halluspan.layout import read_results
+from halluspan.training.recipe import Recipe, read_recipe, recipe_names
 
 
 @pytest.mark.parametrize("name", recipe_names())
@@ -29,6 +31,22 @@ def test_a_file_extends_a_recipe_and_finds_data_beside_itself(tmp_path):
     assert recipe.evaluation.path == str(tmp_path / "rows.csv")
     # The pinned revision belonged to the other backbone.
     assert recipe.revision is None
+
+
+def test_a_depth_is_not_passed_on_to_another_model(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "base"\nbackbone = "a/b"\nreader = { model = "c/d" }')
+    for recipe in (
+        read_recipe(str(tmp_path / "mine.toml")),
+        read_recipe("base", ["backbone=a/b", "reader.model=c/d"]),
+    ):
+        assert (recipe.layers, recipe.reader.layers, recipe.reader.revision) == (None, None, None)
+    assert read_recipe("base", ["reader.sure=1"]).reader.layers == read_recipe("base").reader.layers == 10
+
+
+@pytest.mark.parametrize("name", shipped_names())
+def test_a_shipped_detector_was_made_by_its_recipe(name):
+    recorded = read_results(SHIPPED / name)["training"]["recipe"]
+    assert Recipe.model_validate(recorded) == read_recipe(name)
 
 
 @pytest.mark.parametrize(

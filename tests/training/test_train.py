@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import numpy as np
 import pytest
 import torch
 import transformers
@@ -13,6 +14,8 @@ from safetensors.torch import load_file
 from halluspan import Detector
 from halluspan.cli import main
 from halluspan.layout import read_results
+from halluspan.records import Record
+from halluspan.sample import read_sample
 
 LORA = ["tuning.lora_rank=4", "stages.0.epochs=3"]
 SIZES = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
@@ -120,7 +123,7 @@ def test_the_papers_two_stages_on_each_of_its_architectures(
 
 
 def test_seeds_fix_results_and_an_adapter_is_the_same_model(tiny_recipe, sample_dataset, tmp_path):
-    settings = [*LORA, "calibration=[{kind = 'written', limit = 40}]"]
+    settings = [*LORA, "layers=1", "calibration=[{kind = 'written', limit = 40}]"]
     assert (
         main(
             [
@@ -139,6 +142,28 @@ def test_seeds_fix_results_and_an_adapter_is_the_same_model(tiny_recipe, sample_
     )
     assert whole.settings == merged.settings
     assert whole.settings.calibration != (1, 0)
+    assert len(merged.network.weights()[0].base_model.encoder.layer) == 1
+
+
+def test_more_layers_than_there_are_is_refused(tiny_recipe, sample_dataset, tmp_path, capsys):
+    assert main(words(tiny_recipe, sample_dataset, tmp_path / "m", "layers=3")) == 1
+    assert "cannot keep 3 layers" in capsys.readouterr().err
+
+
+def test_a_lean_moves_the_stock_logits_and_not_our_probabilities(
+    tiny_recipe, tiny_model, sample_dataset, tmp_path
+):
+    assert main(words(tiny_recipe, sample_dataset, tmp_path / "m", "model.lean=1")) == 0
+    records = [Record(item.question, item.answer) for item in read_sample()]
+    ours, stock = [], []
+    for folder in (tiny_model, tmp_path / "m"):
+        detector = Detector.from_pretrained(folder)
+        scored = list(detector.score(records))
+        raw = detector.network.run((one.encoded.windows[0] for one in scored), "logits")
+        ours.append(np.concatenate([one.logits[0] for one in scored]).mean())
+        stock.append(np.diff(np.concatenate(raw)).mean())
+    np.testing.assert_allclose(np.subtract(stock, ours), [0, 1], atol=1e-5)
+    assert ours[1] == pytest.approx(ours[0], abs=0.05)
 
 
 def test_the_exported_model_computes_what_the_learner_does(tiny_recipe, sample_dataset):

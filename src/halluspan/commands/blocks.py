@@ -41,10 +41,11 @@ class Blocks:
 
     def __init__(self, answers: Answers, size: int) -> None:
         self._answers, self._size = answers, size
-        self.count = 0
+        self.count, self.has_evidence = 0, False
         self.fingerprints: list[str] = []
         for block in self._read():
             self.count += len(block.rows)
+            self.has_evidence |= any(record.evidence for _, record in block.rows)
             self.fingerprints.append(block.fingerprint())
 
     def dealt(self, start: int, rank: int, ranks: int) -> Iterator[Block | None]:

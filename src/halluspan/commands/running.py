@@ -52,11 +52,14 @@ def _write(args: Namespace, work: Work[R], settings: object, size: int) -> None:
         blocks = Blocks(answers, size)
         with open_output(args.out) if ranks.rank == 0 else nullcontext() as output:
             detector = halluspan.Detector.from_pretrained(args.model, device=ranks.device)
+            grounded = blocks.has_evidence or args.wikipedia is not None
             key = fingerprint(
                 halluspan.__version__,
                 settings,
                 model_fingerprint(detector.origin),
                 detector.network.precision,
+                # Rows that went without the second reading must not be mixed with rows that had it.
+                grounded and detector.reader is not None,
                 blocks.fingerprints,
                 answers.shared_evidence,
                 args.wikipedia,

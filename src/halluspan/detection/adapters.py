@@ -1,7 +1,8 @@
 """LoRA adapters: what the package ships in place of full weights, and how they become a model.
 
-An adapter is a folder. `adapter.json` names the backbone and the settings; `adapter.safetensors` holds
-`NAME.down` and `NAME.up`, whose product is added to the weight NAME, and whole tensors that replace theirs.
+An adapter is a folder. `adapter.json` names the backbone, how many of its layers are kept, and the settings.
+`adapter.safetensors` holds `NAME.down` and `NAME.up`, whose product is added to the weight NAME, and whole
+tensors that replace theirs.
 """
 
 import json
@@ -19,11 +20,15 @@ from halluspan.files.atomic import write_json
 
 
 def save_adapter(
-    folder: Path, tensors: dict[str, torch.Tensor], backbone: str, revision: str | None, settings: Settings
+    folder: Path,
+    tensors: dict[str, torch.Tensor],
+    backbone: str,
+    revision: str | None,
+    layers: int | None,
+    settings: Settings,
 ) -> None:
-    write_json(
-        folder / DESCRIPTION, {"backbone": backbone, "revision": revision, CONFIG_KEY: settings.to_config()}
-    )
+    about = {"backbone": backbone, "revision": revision, "layers": layers}
+    write_json(folder / DESCRIPTION, {**about, CONFIG_KEY: settings.to_config()})
     save_file(tensors, folder / WEIGHTS)
 
 
@@ -31,7 +36,7 @@ def merge(adapter: Path) -> tuple[PreTrainedModel, Any]:
     """The backbone with the adapter added in, and its tokenizer."""
     about = json.loads((adapter / DESCRIPTION).read_bytes())
     settings = Settings.from_config(about[CONFIG_KEY])
-    model, tokenizer = open_backbone(about["backbone"], about["revision"], settings)
+    model, tokenizer = open_backbone(about["backbone"], about["revision"], settings, about.get("layers"))
     add_weights(model, load_file(adapter / WEIGHTS))
     return model, tokenizer
 

@@ -56,6 +56,17 @@ def saved_settings(name: str, revision: str | None) -> Settings:
         )
 
 
+def _lowest(name: str, revision: str | None, layers: int | None) -> dict[str, Any]:
+    """The option that opens a model without its upper layers."""
+    if layers is None:
+        return {}
+    with _opening(name):
+        depth = AutoConfig.from_pretrained(name, revision=revision).num_hidden_layers
+    if layers > depth:
+        raise HalluspanError(f"cannot keep {layers} layers of {name}, which has {depth}")
+    return {"num_hidden_layers": layers}
+
+
 def open_model(name: str, revision: str | None = None, **options: Any) -> tuple[PreTrainedModel, Any]:
     """A token classifier and its tokenizer, from a folder or the Hub."""
     with _opening(name):
@@ -68,22 +79,24 @@ def open_model(name: str, revision: str | None = None, **options: Any) -> tuple[
     return model, tokenizer
 
 
-def open_encoder(name: str, revision: str | None) -> tuple[PreTrainedModel, Any]:
+def open_encoder(name: str, revision: str | None, layers: int | None) -> tuple[PreTrainedModel, Any]:
     """An encoder in fp32, without whatever head it was saved with, and its tokenizer."""
+    options = _lowest(name, revision, layers)
     with _opening(name):
         model = AutoModel.from_pretrained(
-            name, revision=revision, dtype=torch.float32, trust_remote_code=False
+            name, revision=revision, dtype=torch.float32, trust_remote_code=False, **options
         )
         return model, AutoTokenizer.from_pretrained(name, revision=revision, trust_remote_code=False)
 
 
 def open_backbone(
-    name: str, revision: str | None, settings: Settings, **options: Any
+    name: str, revision: str | None, settings: Settings, layers: int | None = None, **options: Any
 ) -> tuple[PreTrainedModel, Any]:
     """A backbone in fp32, with the head, token types and separator that `settings` need."""
-    labels = {"id2label": LABELS, "label2id": {label: i for i, label in LABELS.items()}}
+    options |= {"id2label": LABELS, "label2id": {label: i for i, label in LABELS.items()}}
+    options |= _lowest(name, revision, layers)
     model, tokenizer = open_model(
-        name, revision, dtype=torch.float32, ignore_mismatched_sizes=True, **labels, **options
+        name, revision, dtype=torch.float32, ignore_mismatched_sizes=True, **options
     )
     if settings.layout == "separator" and tokenizer.add_tokens([SEPARATOR], special_tokens=True):
         rows = max(len(tokenizer), model.config.vocab_size)
@@ -95,6 +108,9 @@ def open_backbone(
         if table.num_embeddings != TYPES:
             table.weight = torch.nn.Parameter(table.weight.detach()[:1].repeat(TYPES, 1))
             table.num_embeddings = model.config.type_vocab_size = TYPES
+    lean = Settings.from_config(getattr(model.config, CONFIG_KEY, None)).lean
+    if settings.lean != lean:
+        model.get_parameter("classifier.bias").data[1] += settings.lean - lean
     setattr(model.config, CONFIG_KEY, settings.to_config())
     tokenizer.model_max_length = settings.max_length
     return model, tokenizer

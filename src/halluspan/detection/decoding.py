@@ -16,6 +16,8 @@ from halluspan.words import word_ranges
 
 # Spans neither start nor end with these, in Mu-SHROOM's labels or in ours.
 _GAP = regex.compile(r"[\s\p{P}\p{Cf}]+")
+# Characters added to an answer's length, so that one doubted value is no large share of "In 1932."
+_SHORT_ANSWER = 50
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -36,6 +38,19 @@ class Scored:
         first = max(float(scores[0]) for scores in self.logits)
         return [first] if self.second is None else [first, float(np.nanmax(self.second))]
 
+    def per_token(self) -> Floats:
+        """The first pass's probability for each token of the answer."""
+        pairs = zip(self.encoded.windows, self.logits, strict=True)
+        return sigmoid(np.concatenate([scores[window.kept] for window, scores in pairs]))
+
+    def doubtful(self, settings: Settings) -> bool:
+        """Whether an answer that has had its first pass gets a second reading."""
+        risk = self.risk(settings)
+        if settings.reader is None or risk is None or not self.logits or risk > settings.reader.sure:
+            return False
+        expected = self.encoded.tokens.sizes() @ self.per_token()
+        return bool(expected <= settings.reader.sure_share * (len(self.answer) + _SHORT_ANSWER))
+
     def risk(self, settings: Settings) -> float | None:
         if not self.encoded.grounded:
             return None
@@ -53,8 +68,7 @@ def decode(scored: Scored, settings: Settings) -> Detection:
     answer, encoded, risk = scored.answer, scored.encoded, scored.risk(settings)
     if not scored.logits:
         return Detection(answer, [], [], risk)
-    pieces = [scores[window.kept] for window, scores in zip(encoded.windows, scored.logits, strict=True)]
-    per_token, words = sigmoid(np.concatenate(pieces)), word_ranges(answer)
+    per_token, words = scored.per_token(), word_ranges(answer)
     if settings.decoder == "runs":
         found = soft = _runs(encoded.tokens, per_token)
     else:

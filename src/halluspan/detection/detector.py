@@ -1,7 +1,7 @@
 """The detector that users call."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from halluspan.detection.decoding import Scored, decode
 from halluspan.detection.limits import read_checked
 from halluspan.detection.locating import resolve
 from halluspan.detection.network import Network
-from halluspan.detection.opening import open_network
+from halluspan.detection.opening import open_network, open_reader
 from halluspan.detection.passes import score, try_reader
 from halluspan.detection.result import Detection
 from halluspan.files.tables import Row
@@ -57,10 +57,8 @@ class Detector:
     @cached_property
     def reader(self) -> Network | None:
         """The encoder of the second reading, if this detector has one."""
-        return try_reader(
-            self.settings.reader,
-            lambda name, revision: open_network(name, revision, *self._runtime, reader=True),
-        )
+        device, dtype = self._runtime
+        return try_reader(self.settings.reader, partial(open_reader, device=device, dtype=dtype))
 
     def save_pretrained(self, folder: str | Path) -> None:
         """Write a transformers folder: full-precision weights, the custom pipeline, and any results."""

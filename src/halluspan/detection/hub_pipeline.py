@@ -36,8 +36,8 @@ class HallucinationPipeline(Pipeline):
 
     @cached_property
     def reader(self) -> Network | None:
-        def opener(name: str, revision: str | None) -> Network:
-            model, tokenizer = open_encoder(name, revision)
+        def opener(name: str, revision: str | None, layers: int | None) -> Network:
+            model, tokenizer = open_encoder(name, revision, layers)
             return TorchNetwork(
                 for_inference(model, str(self.device), self.model.dtype), tokenizer, READER_SETTINGS
             )

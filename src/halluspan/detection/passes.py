@@ -22,22 +22,20 @@ def score(
     """`reader` is called only when an answer needs it."""
     for chunk in _chunks(records):
         scored = _first_pass(chunk, network)
-        if settings.reader:
-            risks = (one.risk(settings) for one in scored)
-            doubtful = [
-                n for n, risk in enumerate(risks) if risk is not None and risk <= settings.reader.sure
-            ]
-            if doubtful and (second := reader()):
-                asked = [(chunk[n].question, chunk[n].answer, scored[n].encoded) for n in doubtful]
-                for n, logits in zip(doubtful, second_logits(second, settings.reader, asked), strict=True):
-                    scored[n] = replace(scored[n], second=logits)
+        doubtful = [n for n, one in enumerate(scored) if one.doubtful(settings)]
+        if doubtful and settings.reader and (second := reader()):
+            asked = [(chunk[n].question, chunk[n].answer, scored[n].encoded) for n in doubtful]
+            for n, logits in zip(doubtful, second_logits(second, settings.reader, asked), strict=True):
+                scored[n] = replace(scored[n], second=logits)
         yield from scored
 
 
-def try_reader(reader: Reader | None, opener: Callable[[str, str | None], Network]) -> Network | None:
+def try_reader(
+    reader: Reader | None, opener: Callable[[str, str | None, int | None], Network]
+) -> Network | None:
     """Where only the detector itself was copied to a machine, its first pass is calibrated to stand alone."""
     try:
-        return opener(reader.model, reader.revision) if reader else None
+        return opener(reader.model, reader.revision, reader.layers) if reader else None
     except HalluspanError as error:
         warnings.warn(
             f"Going on without the second reading, so more errors will be missed: {error}", stacklevel=2
@@ -61,8 +59,9 @@ def _chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
 def _first_pass(records: Sequence[Record], network: Network) -> list[Scored]:
     # Lazy, so that a runtime can work on one answer while the next is encoded.
     to_run, encodings = tee(network.encoder.encode(one.question, one.answer, one.evidence) for one in records)
+    lean = network.encoder.settings.lean
     found = network.run((window for encoded in to_run for window in encoded.windows), "logits")
-    logits = (both[:, 1].astype(float) - both[:, 0] for both in found)
+    logits = (both[:, 1].astype(float) - both[:, 0] - lean for both in found)
     return [
         Scored(record.answer, encoded, list(islice(logits, len(encoded.windows))))
         for record, encoded in zip(records, encodings, strict=True)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from halluspan.errors import HalluspanError
 
-FORMAT = 1
+FORMAT = 2
 CONFIG_KEY = "halluspan"
 SEPARATOR = "<@@>"
 
@@ -17,7 +17,7 @@ class Reader:
 
     model: str
     revision: str | None
-    # From its last layer to a word's log-odds of "hallucination": the weights, then the bias.
+    # From the last layer run to a word's log-odds of "hallucination": the weights, then the bias.
     head: tuple[float, ...]
     # An answer is read again unless its risk is above this.
     sure: float
@@ -25,6 +25,10 @@ class Reader:
     allowance: float = 0.0
     # The weights of the answer-level logit and of the reader's highest, and the offset, that give `risk`.
     calibration: tuple[float, float, float] = (1.0, 0.0, 0.0)
+    # It runs only this many layers, from the bottom; the top ones serve the sentence, not its words.
+    layers: int | None = None
+    # Nor is an answer read again if the first pass expects more than this share of it to be wrong.
+    sure_share: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,9 @@ class Settings:
     # Slope and offset that turn the model's answer-level logit into `risk`.
     calibration: tuple[float, float] = (1.0, 0.0)
     reader: Reader | None = None
+    # The model's log-odds are too high by this much, and halluspan takes it off. The stock pipeline marks
+    # what is likelier than not, though a word is worth marking at about one chance in three.
+    lean: float = 0.0
 
     def __post_init__(self) -> None:
         if self.max_length < 16:

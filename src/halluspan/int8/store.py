@@ -16,7 +16,7 @@ from halluspan.int8.session import Int8Network
 from halluspan.layout import weights_digest
 
 # Raise it when the graph changes, so that folders prepared earlier are not used.
-VERSION = 1
+VERSION = 2
 
 # The values that `encoders.py` takes for granted. None is a key that the config lacks.
 _BERT: dict[str, tuple[object, ...]] = {
@@ -45,8 +45,8 @@ def has_int8(config: Mapping[str, Any], settings: Settings) -> bool:
     return needs is not _DEBERTA or settings.max_length <= config.get("position_buckets", 0)
 
 
-def cached_int8(config_file: Path, settings: Settings, weights: Weights) -> Int8Network:
-    """`weights` opens the fp32 model that lies beside `config_file`, and its tokenizer."""
+def cached_int8(config_file: Path, settings: Settings, weights: Weights, layers: int | None) -> Int8Network:
+    """`weights` opens the fp32 model beside `config_file`, or its lowest `layers`, and its tokenizer."""
     source = config_file.parent.resolve()
     fingerprint = _fingerprint(source)
 
@@ -56,7 +56,7 @@ def cached_int8(config_file: Path, settings: Settings, weights: Weights) -> Int8
             raise HalluspanError(f"{source} has changed since it was opened; open it again")
         return opened
 
-    key = f"{VERSION} {fingerprint} {settings.layout} {settings.marks} {settings.max_length}"
+    key = f"{VERSION} {fingerprint} {layers} {settings.layout} {settings.marks} {settings.max_length}"
     folder = cached_folder("int8", key.encode(), lambda fresh: _export(unchanged, settings, fresh))
     return Int8Network(folder, settings, unchanged)
 
