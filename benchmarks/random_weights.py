@@ -6,6 +6,7 @@ from pathlib import Path
 
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 
+from halluspan.detection.adapters import merge
 from halluspan.detection.backbones import save_model
 from halluspan.detection.locating import DESCRIPTION, SHIPPED, WEIGHTS
 from halluspan.detection.settings import CONFIG_KEY
@@ -26,8 +27,10 @@ def random_detector(name: str, scratch: Path) -> str:
     about |= {"backbone": random_encoder(about["backbone"], about["revision"], scratch), "revision": None}
     if reader := about[CONFIG_KEY]["reader"]:
         model = random_encoder(reader["model"], reader["revision"], scratch)
-        reader |= {"model": model, "revision": None, "sure": 1}
-    (scratch / name).mkdir()
-    shutil.copy(SHIPPED / name / WEIGHTS, scratch / name)
-    write_json(scratch / name / DESCRIPTION, about)
+        reader |= {"model": model, "revision": None, "sure": 1, "sure_share": 1}
+    adapter = scratch / f"{name}-adapter"
+    write_json(adapter / DESCRIPTION, about)
+    shutil.copy(SHIPPED / name / WEIGHTS, adapter)
+    # Merged here, or gigabytes would stay in the cache.
+    save_model(*merge(adapter), scratch / name)
     return str(scratch / name)

@@ -88,9 +88,9 @@ def _reading(name: str) -> Iterator[None]:
 def _locate(name: str, revision: str | None) -> _Source:
     path = config_file(name, revision)
     # A branch may move between reading the config and reading the weights; its commit does not.
-    place = (str(path.parent.resolve()), None) if Path(name).is_dir() else (name, path.parent.name)
+    place, commit = (str(path.parent.resolve()), None) if Path(name).is_dir() else (name, path.parent.name)
     with _reading(name):
-        return _Source(*place, path, {**json.loads(path.read_bytes())})
+        return _Source(place, commit, path, {**json.loads(path.read_bytes())})
 
 
 def _runtime(
