@@ -27,7 +27,7 @@ class Reader:
     calibration: tuple[float, float, float] = (1.0, 0.0, 0.0)
     # It runs only this many layers, from the bottom; the top ones serve the sentence, not its words.
     layers: int | None = None
-    # Nor is an answer read again if the first pass expects more than this share of it to be wrong.
+    # An answer is also not read again if the first pass expects more than this share of it to be wrong.
     sure_share: float = 1.0
 
 
