@@ -80,7 +80,9 @@ def workplace(release, tiny_model, tiny_detector, tiny_recipe, monkeypatch):
     monkeypatch.setattr(locating, "SHIPPED", release.with_name("shipped"))
     for name in ("small", "base", "large"):
         (locating.SHIPPED / name).mkdir(parents=True)
-        adapters.save_adapter(locating.SHIPPED / name, {}, str(tiny_model), None, tiny_detector.settings)
+        adapters.save_adapter(
+            locating.SHIPPED / name, {}, str(tiny_model), None, None, tiny_detector.settings
+        )
     shutil.copy(tiny_recipe, "tiny.toml")
     item = read_sample()[0]
     row = {"id": item.id, "lang": item.lang, "question": item.question, "answer": item.answer}
